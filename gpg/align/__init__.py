@@ -1,0 +1,1 @@
+"""Candidates: the source positions that training lets each target token point at."""

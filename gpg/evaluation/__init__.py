@@ -1,0 +1,1 @@
+"""Metrics, the lead baseline and significance tests."""

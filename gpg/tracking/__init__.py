@@ -1,0 +1,1 @@
+"""Runs and registered models. The only importer of MLflow."""

@@ -1,0 +1,1 @@
+"""Checks of a corpus before training. The only importer of Great Expectations."""
