@@ -1,0 +1,121 @@
+"""Seeded bootstrap intervals and paired tests, over test documents and training seeds."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean, stdev
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpg.evaluation.novelty import ORDERS
+from gpg.evaluation.record import Evaluation
+from gpg.evaluation.rouge import ROUGE
+
+Floats = NDArray[np.float64]
+
+# With the observed sample that makes 2,000, of which 50 lie in each tail of a 95% interval.
+RESAMPLES = 1999
+_TAIL = (RESAMPLES + 1) // 40
+# On fewer documents a bootstrap is too sure of itself, so none is made.
+MIN_DOCUMENTS = 30
+_CHUNK = 50
+
+
+class Interval(NamedTuple):
+    low: float
+    high: float
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """A figure's mean over seeds, its standard deviation over them, and its value in each resample."""
+
+    value: float
+    spread: float | None = None
+    draws: Floats | None = None
+
+    def __sub__(self, other: "Estimate") -> "Estimate":
+        """Paired, because all systems on one test set are given the same resamples of its documents."""
+        draws = None if self.draws is None or other.draws is None else self.draws - other.draws
+        return Estimate(self.value - other.value, draws=draws)
+
+    @property
+    def interval(self) -> Interval | None:
+        if self.draws is None:
+            return None
+        ordered = np.sort(self.draws)
+        return Interval(float(ordered[_TAIL - 1]), float(ordered[-_TAIL]))
+
+    @property
+    def p_value(self) -> float | None:
+        """Two-sided, against zero. It is at most 0.05 exactly when the interval leaves zero out."""
+        if self.draws is None:
+            return None
+        beyond = min(int((self.draws <= 0).sum()), int((self.draws >= 0).sum()))
+        return min(1.0, 2 * (beyond + 1) / (RESAMPLES + 1))
+
+    @property
+    def direction(self) -> int:
+        """1 or -1 where the test shows the figure to be above or below zero, else 0."""
+        interval = self.interval
+        return 0 if interval is None else (interval.low > 0) - (interval.high < 0)
+
+
+def resampled_sums(columns: Floats) -> Floats:
+    """Each column's sum in each resample of the rows: (N,C) -> (RESAMPLES,C). Only N decides the draws."""
+    size = len(columns)
+    rng = np.random.default_rng(0)
+    sums = []
+    for start in range(0, RESAMPLES, _CHUNK):
+        rows = rng.integers(size, size=(min(_CHUNK, RESAMPLES - start), size))
+        sums.append(np.array([np.bincount(row, minlength=size) for row in rows], dtype=float) @ columns)
+    return np.concatenate(sums)
+
+
+def figures_from_sums(sums: dict[str, Floats], documents: int) -> dict[str, Floats]:
+    """The corpus figures that these sums of `Evaluation.documents` allow."""
+    figures = {name: sums[name] / documents for name in ROUGE if name in sums}
+    for n in ORDERS:
+        if f"novel{n}" in sums:
+            figures[f"nn{n}"] = 100 * sums[f"novel{n}"] / np.maximum(sums[f"ngrams{n}"], 1)
+    if "nll" in sums:
+        figures["ppl_piece"] = np.exp(sums["nll"] / sums["pieces"])
+        figures["ppl_word"] = np.exp(sums["nll"] / sums["words"])  # Both counts include the end.
+    if "copied" in sums:
+        tokens = np.maximum(sums["pieces"] - documents, 1)
+        figures["point_copied"] = 100 * sums["copied"] / tokens
+        figures["point_edited"] = 100 * sums["edited"] / tokens
+        figures["point_total"] = figures["point_copied"] + figures["point_edited"]
+    return figures
+
+
+def document_count(run: Evaluation) -> int:
+    return max(map(len, run.documents.values()), default=0)
+
+
+def _resampled_figures(runs: Sequence[Evaluation]) -> dict[str, Floats]:
+    size = min(map(document_count, runs))
+    if size < MIN_DOCUMENTS:
+        return {}
+    names = list(runs[0].documents)
+    columns = np.array([run.documents[name] for name in names for run in runs]).T
+    sums = resampled_sums(columns).reshape(RESAMPLES, len(names), len(runs))
+    by_seed = figures_from_sums({name: sums[:, index] for index, name in enumerate(names)}, size)
+    # Two systems' trainings are independent even where their seeds are equal, so each draws its own seeds.
+    rng = np.random.default_rng(zlib.crc32(f"{runs[0].variant} {runs[0].k}".encode()))
+    seeds = rng.integers(len(runs), size=(RESAMPLES, len(runs)))
+    return {name: np.take_along_axis(draws, seeds, axis=1).mean(axis=1) for name, draws in by_seed.items()}
+
+
+def estimate(runs: Sequence[Evaluation]) -> dict[str, Estimate]:
+    """The test figures of one system, given its runs on one test set, one for each seed."""
+    values = {name: [run.test[name] for run in runs] for name in runs[0].test}
+    if "point_copied" in values:
+        values["point_total"] = [run.test["point_copied"] + run.test["point_edited"] for run in runs]
+    draws = _resampled_figures(runs)
+    return {
+        name: Estimate(fmean(by_seed), stdev(by_seed) if len(runs) > 1 else None, draws.get(name))
+        for name, by_seed in values.items()
+    }

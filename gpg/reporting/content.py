@@ -1,0 +1,153 @@
+"""What the report says, section by section. Markdown and HTML are both made from this."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from gpg.evaluation.significance import MIN_DOCUMENTS, RESAMPLES
+from gpg.reporting import plots, tables
+from gpg.reporting.claims import judge_claims
+from gpg.reporting.page import Block, Bullets, Heading, Image, Notice, Paragraph, Table
+from gpg.reporting.paper import CITATION, PAPER
+from gpg.reporting.sheets import SHEET_NAMES
+from gpg.reporting.study import BASELINE, Study
+
+_PAPER_PROFILE = "paper"
+
+
+def _scope(profile: str, study: Study) -> str:
+    size = f"{study.facts.train:,} training and {study.facts.test:,} test pairs"
+    if study.same_data:
+        settings = (
+            "" if profile == _PAPER_PROFILE else f", but the {profile} profile, not the paper's settings"
+        )
+        return f"Corpus {study.corpus}: the whole official corpus ({size}){settings}."
+    if study.corpus in PAPER:
+        sample = f"Corpus {study.corpus}: only a sample of the paper's {study.published.title}, with {size}."
+        if study.facts.test != study.published.test_pairs:
+            sample += " Its scores are not scores on the official test set."
+        return sample
+    return f"Corpus {study.corpus}: {size}, from data that the paper did not use."
+
+
+def _notice(profile: str, studies: Sequence[Study]) -> Notice:
+    lines = [_scope(profile, study) for study in studies]
+    if profile == _PAPER_PROFILE and all(study.same_data for study in studies):
+        return Notice("This run uses the paper's corpora in full, with the paper profile.", lines)
+    lines.append(
+        "The paper's figures are shown for orientation. A gap from them neither confirms nor refutes it."
+    )
+    return Notice("This run is not a reproduction of the paper.", lines)
+
+
+def _conclusion(study: Study) -> str:
+    claims = judge_claims(study)
+    supported = sum(claim.verdict == "supported" for claim in claims)
+    measured = sum(claim.verdict != "not measured" for claim in claims)
+    if not measured:
+        return f"On {study.corpus}, this run has the models for none of the claims."
+    parts = [f"On {study.corpus}, this run supports {supported} of the {measured} claims that it can test."]
+    for verdict in ("partly supported", "inconclusive", "contradicted"):
+        if names := [claim.name for claim in claims if claim.verdict == verdict]:
+            parts.append(f"{verdict.capitalize()}: {'; '.join(names)}.")
+    return " ".join(parts)
+
+
+def _filled(candidates: Iterable[Table], otherwise: str) -> Sequence[Block]:
+    filled: list[Block] = [table for table in candidates if table.rows]
+    return filled or [Paragraph(otherwise)]
+
+
+def _image(file: str, description: str, plot: plots.Plot, studies: Sequence[Study]) -> Image:
+    return Image(file, description, plots.draw_png(plot, studies, 2), plots.draw_png(plot, studies, 1))
+
+
+def _claims(studies: Sequence[Study]) -> Iterator[Block]:
+    yield Heading("Claims")
+    yield Paragraph(
+        "What this run's figures make of each claim, by paired tests at the 5% level. A claim is supported "
+        "when all of its tests hold, partly supported when some do, and contradicted when any goes the other "
+        "way. “Evidence for the claims” below has each test with its interval."
+    )
+    yield tables.verdicts_table(studies)
+    yield Bullets([_conclusion(study) for study in studies])
+    for study in studies:
+        if study.facts.test < MIN_DOCUMENTS:
+            yield Paragraph(
+                f"Corpus {study.corpus} has under {MIN_DOCUMENTS} test pairs: too few for any test."
+            )
+    if any(len(runs) == 1 for study in studies for name, runs in study.runs.items() if name != "lead"):
+        yield Paragraph(
+            "Where a model has one seed, its tests cover the choice of test documents only. "
+            "Training again with another seed could change a close verdict."
+        )
+
+
+def _results(studies: Sequence[Study]) -> Iterator[Block]:
+    yield Heading("Results")
+    yield Paragraph(
+        "Higher ROUGE is better, and lower perplexity (PPL). Ranges are 95% intervals. "
+        "With several seeds, a figure is their mean ± standard deviation."
+    )
+    metrics = "rouge1", "rouge2", "rougeL", "ppl_piece", "ppl_word", "length"
+    yield from _filled((tables.figures_table(s, metrics) for s in studies), "This run has no results.")
+    yield Heading(f"Against {BASELINE}")
+    yield Paragraph("Paired differences. Only those in bold are findings: their interval leaves out zero.")
+    metrics = "rouge1", "rouge2", "rougeL", "ppl_word", "nn2", "point_total"
+    yield from _filled(
+        (tables.comparison_table(s, metrics) for s in studies),
+        f"This run has no {BASELINE} model, or nothing to compare with it.",
+    )
+
+
+def _plots(studies: Sequence[Study]) -> Iterator[Block]:
+    yield Heading("Perplexity against k")
+    yield Paragraph(
+        "Training lets gpg edit only the k source positions nearest each target token. Each point is a model "
+        "of its own, and its test perplexity sums over all positions. Each panel has its own scale."
+    )
+    yield _image("k.png", "Test perplexity of gpg against k, here and in the paper", plots.plot_k, studies)
+    yield from _filled(map(tables.sweep_table, studies), "This run has no sweep. Set k_sweep to train one.")
+
+    yield Heading("Abstraction level")
+    yield Paragraph("NN-n is the share of the summaries' n-grams that appear nowhere in their sources.")
+    description = "Novel n-grams of each model and of the references, here and in the paper"
+    yield _image("abstraction.png", description, plots.plot_abstraction, studies)
+    novel = "nn1", "nn2", "nn3", "nn_sentence"
+    yield from _filled((tables.figures_table(s, novel) for s in studies), "This run has no summaries.")
+
+    yield Heading("Copy ratio")
+    yield Paragraph(
+        "The share of the references' tokens that a model explains by pointing at the source: "
+        "copied if the source token is the same, edited if it is another."
+    )
+    description = "Copied and edited shares of each model that points, here and in the paper"
+    yield _image("copy_ratio.png", description, plots.plot_copy_ratio, studies)
+    pointing = "point_copied", "point_edited", "point_total"
+    yield from _filled((tables.figures_table(s, pointing) for s in studies), "This run has no model.")
+
+
+def _background(studies: Sequence[Study]) -> Iterator[Block]:
+    yield Heading("Beside the paper")
+    yield Paragraph(
+        f"Published figures are from {CITATION}. Perplexity depends on the vocabulary, and ROUGE a little on "
+        "the scoring program, so differences from the paper are never tested or marked as findings."
+    )
+    yield from _filled(map(tables.paper_table, studies), "This run has none of the paper's models.")
+    yield Heading("Evidence for the claims")
+    yield from _filled(map(tables.evidence_table, studies), "No claim can be tested with this run's models.")
+    yield Heading("Data and method")
+    yield tables.corpora_table(studies)
+    yield Bullets(
+        [
+            "ROUGE is F1 with stemming, averaged over documents. ROUGE-L is summary-level.",
+            "The lead baseline is the opening of the source, at the length with the best validation ROUGE-1.",
+            f"Intervals and two-sided tests come from {RESAMPLES:,} seeded resamples of the test documents "
+            "and of the seeds. They are not corrected for the number of comparisons.",
+            "Alignment is not measured, because it needs word links made by people.",
+            f"The figures are in {', '.join(SHEET_NAMES)}. See docs/evaluation.md for definitions.",
+        ]
+    )
+
+
+def describe(profile: str, studies: Sequence[Study]) -> list[Block]:
+    sections = _claims, _results, _plots, _background
+    return [_notice(profile, studies), *(block for section in sections for block in section(studies))]

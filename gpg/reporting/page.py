@@ -1,0 +1,80 @@
+"""A page as a list of plain-text blocks, and its two renderings: Markdown and HTML."""
+
+import re
+from base64 import b64encode
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+
+class Heading(NamedTuple):
+    text: str
+
+
+class Paragraph(NamedTuple):
+    text: str
+
+
+class Notice(NamedTuple):
+    title: str
+    lines: Sequence[str]
+
+
+class Bullets(NamedTuple):
+    lines: Sequence[str]
+
+
+class Cell(NamedTuple):
+    text: str = ""
+    note: str = ""  # In smaller print.
+    tone: str = ""  # "strong", "muted" or a verdict.
+
+
+class Table(NamedTuple):
+    caption: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    text_columns: int = 1  # The columns after these hold numbers.
+
+
+class Image(NamedTuple):
+    file: str
+    description: str
+    png: bytes
+    narrow_png: bytes
+
+
+Block = Heading | Paragraph | Notice | Bullets | Table | Image
+
+# An underscore inside a word, as in pointer_gen, means nothing to Markdown.
+_MARKUP = re.compile(r"[\\`*\[\]<>|&~$]|\b_|_\b")
+
+
+def _escape_markdown(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
+
+
+def _render(template: str, title: str, blocks: Sequence[Block], html: bool) -> str:
+    environment = Environment(
+        loader=PackageLoader("gpg.reporting", "templates"),
+        autoescape=html,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters["md"] = _escape_markdown
+    environment.filters["png_url"] = lambda png: f"data:image/png;base64,{b64encode(png).decode()}"
+    kinds = [(type(block).__name__, block) for block in blocks]
+    return environment.get_template(template).render(title=title, blocks=kinds)
+
+
+def to_markdown(title: str, blocks: Sequence[Block]) -> str:
+    """Refers to the images by their file names."""
+    return _render("page.md.j2", title, blocks, html=False)
+
+
+def to_html(title: str, blocks: Sequence[Block]) -> str:
+    """One file that needs no other, and no network."""
+    return _render("page.html.j2", title, blocks, html=True)

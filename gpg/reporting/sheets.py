@@ -1,0 +1,91 @@
+"""The report's CSV files."""
+
+import csv
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from gpg.evaluation.significance import Estimate
+from gpg.reporting.claims import judge_claims
+from gpg.reporting.study import BASELINE, LABELS, Study
+
+Row = Sequence[str | float | None]
+
+_SWEPT = ("ppl_piece", "ppl_word", "point_copied", "point_edited")
+_RESULTS = (
+    *("rouge1", "rouge2", "rougeL", "ppl_piece", "ppl_word", "nn1", "nn2", "nn3"),
+    *("point_copied", "point_edited", "nn_sentence", "length", "lead_words", "lead_sentences"),
+)
+_TEST = ("difference", "low", "high", "p_value")
+
+
+def _cell(value: str | float | None) -> str | float | None:
+    if isinstance(value, float):
+        return round(value, 4)
+    # A spreadsheet would run such a cell as a formula.
+    if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")):
+        return f"'{value}"
+    return value
+
+
+def _write(path: Path, header: Sequence[str], rows: Iterable[Row]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(header)
+        writer.writerows([_cell(value) for value in row] for row in rows)
+
+
+def _test(difference: Estimate | None) -> Row:
+    if difference is None:
+        return [None] * len(_TEST)
+    return [difference.value, *(difference.interval or (None, None)), difference.p_value]
+
+
+def _results(study: Study) -> Iterator[Row]:
+    sizes = study.facts.train, study.facts.test
+    for variant, runs in study.runs.items():
+        for run in runs:
+            yield [variant, run.k, run.seed, *map(run.test.get, _RESULTS), *sizes]
+
+
+def _sweep(study: Study) -> Iterator[Row]:
+    for k, runs in study.sweep_runs.items():
+        for run in runs:
+            yield [k, *map(run.test.get, _SWEPT), run.seed, study.facts.sweep_budget]
+
+
+def _summary(study: Study) -> Iterator[Row]:
+    for system, figures in study.systems.items():
+        seeds = sum(run.seed is not None for run in study.runs.get(system, []))
+        for metric in LABELS:
+            if figure := figures.get(metric):
+                yield [system, metric, seeds, figure.value, figure.spread, *(figure.interval or (None, None))]
+
+
+def _comparisons(study: Study) -> Iterator[Row]:
+    for system, differences in study.comparisons().items():
+        for metric, difference in differences.items():
+            yield [system, BASELINE, metric, *_test(difference), difference.direction != 0]
+
+
+def _claims(study: Study) -> Iterator[Row]:
+    for claim in judge_claims(study):
+        for check in claim.checks:
+            tested = check.statement, check.metric, *_test(check.difference), check.verdict
+            yield [claim.name, claim.verdict, *tested]
+        if not claim.checks:
+            yield [claim.name, claim.verdict, None, None, *_test(None), None]
+
+
+_SHEETS = {
+    "results.csv": (("variant", "k", "seed", *_RESULTS, "train_pairs", "test_pairs"), _results),
+    "k_sweep.csv": (("k", *_SWEPT, "seed", "budget"), _sweep),
+    "summary.csv": (("variant", "metric", "seeds", "mean", "sd", "low", "high"), _summary),
+    "comparisons.csv": (("variant", "baseline", "metric", *_TEST, "finding"), _comparisons),
+    "claims.csv": (("claim", "verdict", "check", "metric", *_TEST, "check_verdict"), _claims),
+}
+SHEET_NAMES = tuple(_SHEETS)
+
+
+def write_sheets(folder: Path, studies: Sequence[Study]) -> None:
+    for name, (header, rows) in _SHEETS.items():
+        _write(folder / name, ("corpus", *header), ([s.corpus, *row] for s in studies for row in rows(s)))

@@ -1,0 +1,152 @@
+"""The tables of the report's page."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+
+from gpg.evaluation.significance import Estimate
+from gpg.reporting.claims import Check, Verdict, judge_claims
+from gpg.reporting.page import Cell, Table
+from gpg.reporting.paper import COLUMNS, PAPER
+from gpg.reporting.study import BASELINE, LABELS, Figures, Study
+
+_ABSENT = Cell("–", tone="muted")
+
+
+def _interval(figure: Estimate, form: str) -> str:
+    interval = figure.interval
+    return f"{interval.low:{form}} to {interval.high:{form}}" if interval else ""
+
+
+def _figure(figure: Estimate) -> Cell:
+    if figure.value == 0 and not figure.spread:
+        return Cell("0.00")
+    spread = "" if figure.spread is None else f" ± {figure.spread:.2f}"
+    return Cell(f"{figure.value:.2f}{spread}", _interval(figure, ".2f"))
+
+
+def _difference(difference: Estimate) -> Cell:
+    return Cell(
+        f"{difference.value:+.2f}", _interval(difference, "+.2f"), "strong" * abs(difference.direction)
+    )
+
+
+def _verdict(verdict: Verdict) -> Cell:
+    return Cell(verdict, tone=verdict)
+
+
+def _outcome(check: Check) -> Cell:
+    if not check.required and check.verdict == "inconclusive":
+        return Cell("no clear change", tone="muted")
+    return _verdict(check.verdict)
+
+
+def _grid(
+    caption: str,
+    corner: str,
+    rows: Iterable[tuple[Cell, Figures]],
+    metrics: Sequence[str],
+    show: Callable[[Estimate], Cell] = _figure,
+) -> Table:
+    """Leaves out the rows and columns that have no figure."""
+    rows = [(name, figures) for name, figures in rows if figures.keys() & metrics]
+    metrics = [metric for metric in metrics if any(metric in figures for _, figures in rows)]
+    cells = [
+        [name, *(show(figures[m]) if m in figures else _ABSENT for m in metrics)] for name, figures in rows
+    ]
+    return Table(caption, [corner, *(LABELS[metric] for metric in metrics)], cells)
+
+
+def _grouped(name: str, rows: Iterable[list[Cell]]) -> Iterator[list[Cell]]:
+    for index, row in enumerate(rows):
+        yield [Cell("" if index else name), *row]
+
+
+def _described(study: Study, system: str) -> Cell:
+    runs = study.runs.get(system, [])
+    notes = [f"k = {run.k}" for run in runs[:1] if run.k]
+    for unit in ("word", "sentence"):
+        if length := study.systems[system].get(f"lead_{unit}s"):
+            notes.append(f"first {unit}" if length.value == 1 else f"first {length.value:.0f} {unit}s")
+    if len(runs) > 1:
+        notes.append(f"{len(runs)} seeds")
+    return Cell(system, ", ".join(notes))
+
+
+def figures_table(study: Study, metrics: Sequence[str]) -> Table:
+    rows = [(_described(study, system), figures) for system, figures in study.systems.items()]
+    return _grid(f"{study.corpus}, {study.facts.test:,} test pairs", "System", rows, metrics)
+
+
+def sweep_table(study: Study) -> Table:
+    caption = f"{study.corpus}, each k trained for {study.facts.sweep_budget:.0%} of the main run's steps"
+    rows = [(Cell(str(k)), figures) for k, figures in study.sweep.items()]
+    return _grid(caption, "k", rows, ("ppl_piece", "ppl_word", "point_copied", "point_edited"))
+
+
+def comparison_table(study: Study, metrics: Sequence[str]) -> Table:
+    rows = [(Cell(system), differences) for system, differences in study.comparisons().items()]
+    return _grid(f"{study.corpus}, each system minus {BASELINE}", "System", rows, metrics, _difference)
+
+
+def corpora_table(studies: Sequence[Study]) -> Table:
+    rows = [
+        [
+            Cell(study.corpus, "whole official corpus" if study.facts.official else ""),
+            Cell(study.facts.aligner),
+            *(Cell(f"{size:,}") for size in (study.facts.train, study.facts.validation, study.facts.test)),
+        ]
+        for study in studies
+    ]
+    return Table("", ["Corpus", "Candidates from", "Training", "Validation", "Test"], rows, text_columns=2)
+
+
+def verdicts_table(studies: Sequence[Study]) -> Table:
+    rows = [
+        [Cell(claims[0].name, claims[0].statement), *(_verdict(claim.verdict) for claim in claims)]
+        for claims in zip(*map(judge_claims, studies), strict=True)
+    ]
+    header = ["The paper's claim", *(study.corpus for study in studies)]
+    return Table("", header, rows, text_columns=len(header))
+
+
+def evidence_table(study: Study) -> Table:
+    rows: list[list[Cell]] = []
+    for claim in judge_claims(study):
+        checks = [
+            [
+                Cell(check.statement, LABELS[check.metric]),
+                _outcome(check),
+                _difference(check.difference),
+                _ABSENT if check.difference.p_value is None else Cell(f"{check.difference.p_value:.3f}"),
+            ]
+            for check in claim.checks
+            if check.difference
+        ]
+        rows += _grouped(claim.name, checks)
+    return Table(study.corpus, ["Claim", "Test", "Outcome", "Difference", "p"], rows, text_columns=3)
+
+
+def paper_table(study: Study) -> Table:
+    """On one of the paper's corpora, with the difference. On any other, beside all three."""
+
+    def row(name: Cell, values: Mapping[str, float], form: str = ".2f") -> list[Cell]:
+        return [
+            name,
+            *(Cell(f"{values[m]:{form}}", tone=name.tone) if m in values else _ABSENT for m in COLUMNS),
+        ]
+
+    counterparts = [study.published] if study.corpus in PAPER else list(PAPER.values())
+    rows: list[list[Cell]] = []
+    for system, theirs in study.published.figures.items():
+        if system not in study.systems:
+            continue
+        ours = {metric: figure.value for metric, figure in study.systems[system].items()}
+        group = [row(Cell("this run"), ours)]
+        group += (row(Cell(f"paper, {c.title}", tone="muted"), c.figures[system]) for c in counterparts)
+        if study.corpus in PAPER:
+            group.append(
+                row(Cell("difference"), {m: ours[m] - theirs[m] for m in theirs if m in ours}, "+.2f")
+            )
+        rows += _grouped(system, group)
+    data = "the same corpus" if study.same_data else "other data"
+    caption = f"{study.corpus}, {study.facts.train:,} training pairs. The paper's figures are from {data}."
+    return Table(caption, ["System", "Source", *(LABELS[metric] for metric in COLUMNS)], rows, text_columns=2)
