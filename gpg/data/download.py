@@ -25,6 +25,12 @@ TIMEOUT = 30
 Check = Callable[[Path], None]
 
 
+class MissingDownload(DataError):
+    def __init__(self, url: str) -> None:
+        super().__init__(f"{url}: the server has no such file (HTTP 404). Check the address and any mirror.")
+        self.url = url
+
+
 def cache_folder() -> Path:
     return Path(os.environ.get("GPG_CACHE") or platformdirs.user_cache_dir("gpg-summarizer")).expanduser()
 
@@ -97,6 +103,8 @@ def _download(url: str, partial: Path) -> None:
             return _resume(url, partial)
         except requests.RequestException as error:
             status = None if error.response is None else error.response.status_code
+            if status == 404:
+                raise MissingDownload(url) from None
             if _size(partial) > furthest:
                 failures, furthest = 0, _size(partial)
             lasting = isinstance(error, ValueError) or (status and status < 500 and status not in (408, 429))

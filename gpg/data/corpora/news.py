@@ -7,13 +7,12 @@ import subprocess
 import sys
 import tempfile
 import zipfile
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from gpg.data.corpora.corpus import Corpus, Split
 from gpg.data.download import cache_folder, cached
-from gpg.data.pairs import SPLITS, Pair
+from gpg.data.pairs import SPLITS
+from gpg.data.readers.rows import Part, Reading, Row
 from gpg.data.splitting import split_of
 from gpg.errors import DataError, first_line
 
@@ -60,25 +59,24 @@ def _pip_download(target: Path) -> None:
         next(Path(folder).glob("*.whl")).replace(target)
 
 
-def open_news(wheel: Path) -> Corpus:
-    splits: dict[str, list[Pair]] = {split: [] for split in SPLITS}
-    skipped: Counter[str] = Counter()
+def news_parts(wheel: Path, reading: Reading) -> dict[str, Part]:
+    splits: dict[str, list[Row]] = {split: [] for split in SPLITS}
     titles, openings = set(), set()
     for row in _rows(wheel):
         title, words = " ".join(_repaired(row["title"])), _repaired(row["text"])
         opening = " ".join(words[:OPENING_WORDS])
         if not title or not words:
-            skipped["no title or no text"] += 1
+            reading.skipped["no title or no text"] += 1
         elif _SECTION_TITLE.fullmatch(title) or len(words) < SHORTEST_TEXT:
-            skipped["not an article"] += 1
+            reading.skipped["not an article"] += 1
         elif title.casefold() in titles or opening.casefold() in openings:
-            skipped["repeated title or text"] += 1
+            reading.skipped["repeated title or text"] += 1
         else:
             titles.add(title.casefold())
             openings.add(opening.casefold())
             split = split_of(row["article_id"], VALIDATION_SHARE, TEST_SHARE)
-            splits[split].append(Pair(row["article_id"], opening, title))
-    return Corpus({split: Split(pairs, len(pairs)) for split, pairs in splits.items()}, skipped)
+            splits[split].append(Row(TABLE, opening, title, row["article_id"]))
+    return {split: Part(rows.__iter__, rows.__len__) for split, rows in splits.items()}
 
 
 def _repaired(text: str) -> list[str]:
@@ -92,7 +90,7 @@ def _rows(wheel: Path) -> Iterator[dict[str, str]]:
     try:
         with zipfile.ZipFile(wheel) as outer, zipfile.ZipFile(io.BytesIO(outer.read(ARCHIVE))) as inner:
             yield from csv.DictReader(io.StringIO(inner.read(TABLE).decode(), newline=""))
-    except (zipfile.BadZipFile, KeyError, IsADirectoryError) as error:
+    except (zipfile.BadZipFile, KeyError, OSError) as error:
         raise DataError(
             f"{wheel}: not a copy of {WHEEL} ({first_line(error)}). Give your own corpus another name."
         ) from None
