@@ -144,7 +144,7 @@ import os, runpy, sys
 sys.addaudithook(lambda event, _: event in ("socket.connect", "socket.getaddrinfo") and os._exit(9))
 runpy.run_path({str(WORKER)!r}, run_name="__main__")"""
     folder = write_elmo(tmp_path)
-    command = [PYTHON, "-I", "-c", guarded, folder / "options.json", folder / "weights.hdf5", "cuda:99"]
+    command = [PYTHON, "-I", "-c", guarded, f"{folder}/options.json", f"{folder}/weights.hdf5", "cuda:99"]
     done = subprocess.run(command, input=b'[["a", "b"]]\n', capture_output=True, check=True)
     device, _, reply = done.stdout.partition(b"\n")
     assert device == b"cpu"
