@@ -1,10 +1,33 @@
 """The Generalized Pointer Generator. The public Python API is what `__all__` lists."""
 
 import os
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from gpg.decoding.api import Summarizer
+    from gpg.decoding.provenance import Summary, Word
+    from gpg.errors import GpgError
+    from gpg.workflows.models import load
 
 # Every entry point passes through here before it imports one of these libraries.
 os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
 os.environ.setdefault("GX_ANALYTICS_ENABLED", "false")
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
-__all__: list[str] = []
+__all__ = ["GpgError", "Summarizer", "Summary", "Word", "load"]
+
+_HOMES = {
+    "GpgError": "gpg.errors",
+    "Summarizer": "gpg.decoding.api",
+    "Summary": "gpg.decoding.provenance",
+    "Word": "gpg.decoding.provenance",
+    "load": "gpg.workflows.models",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Exports lazily: importing PyTorch takes seconds."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'gpg' has no attribute '{name}'")
+    return getattr(import_module(_HOMES[name]), name)

@@ -1,6 +1,6 @@
-"""Typed, frozen settings, as params.yaml gives them. docs/params.md explains each."""
+"""Typed, frozen settings of each stage. docs/params.md explains each."""
 
-from pathlib import Path
+from difflib import get_close_matches
 from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
 from pydantic import (
@@ -21,6 +21,8 @@ from gpg.errors import ConfigError
 Variant = Literal["seq2seq", "pointer_gen", "gpg", "gpg_ptr"]
 VARIANTS: tuple[Variant, ...] = get_args(Variant)
 EDITING: tuple[Variant, ...] = ("gpg", "gpg_ptr")
+ELMO_ALIGNERS = ("elmo", "allennlp")
+UNCACHED_ALIGNERS = ("own", "attention", "random")
 
 # Names become parts of paths, stage names and registry names.
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
@@ -50,7 +52,7 @@ class FileSettings(Settings):
 class PrepareSettings(Settings):
     vocabulary_size: Annotated[int, Field(ge=300)] = 8000
     lowercase: bool = True
-    max_source: PositiveInt = 100
+    max_source: Annotated[int, Field(gt=0, lt=2**15)] = 100
     max_summary: PositiveInt = 32
     embeddings: str | None = None
 
@@ -104,13 +106,22 @@ class DecodeSettings(Settings):
     coverage_penalty: NonNegativeFloat = 0.0
     skip_mass: Share = 0.0
     batch_size: PositiveInt = 32
-    validation_pairs: PositiveInt = 2000
 
     @model_validator(mode="after")
     def _lengths_agree(self) -> Self:
         if self.min_length > self.max_length:
             raise ValueError(f"min_length {self.min_length} is above max_length {self.max_length}")
         return self
+
+
+class ComputeSettings(Settings):
+    """Where training runs. None of this is part of a run's identity."""
+
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    precision: Literal["auto", "fp32", "bf16"] = "auto"
+    jobs: PositiveInt | Auto = "auto"
+    processes: PositiveInt = 1
+    accelerate_config: str | None = None
 
 
 class Profile(Settings):
@@ -126,55 +137,39 @@ class Profile(Settings):
     decode: DecodeSettings = DecodeSettings()
 
 
-class AlignSettings(Settings):
-    encoder: str = "auto"
-    max_k: PositiveInt = 14
-    elmo: str = "original"
-
-
-class ComputeSettings(Settings):
-    device: Literal["auto", "cpu", "cuda"] = "auto"
-    precision: Literal["auto", "fp32", "bf16"] = "auto"
-
-
-class Params(Settings):
-    k: PositiveInt | Auto = 6
-    profile: Name = "quick"
-    corpora: Annotated[list[Name], Field(min_length=1)] = ["news"]
-    seeds: Annotated[list[NonNegativeInt], Field(min_length=1)] = [1]
-    k_sweep: list[PositiveInt] = []
-    files: dict[Name, str] = {}
-    columns: dict[Name, FileSettings] = {}
-    align: AlignSettings = AlignSettings()
-    compute: ComputeSettings = ComputeSettings()
-    profiles: dict[Name, dict[str, dict[str, Any]]]
-
-    def of(self, corpus: str) -> Profile:
-        """The chosen profile, with each section's `per_corpus` entry and the top-level choices applied."""
-        sections = {name: dict(section) for name, section in self.profiles[self.profile].items()}
-        for name, section in sections.items():
-            place = f"params.yaml: profiles.{self.profile}.{name}.per_corpus"
-            section.update(parse(_PerCorpus, {"of": section.pop("per_corpus", {})}, place).of.get(corpus, {}))
-        profile = parse(Profile, sections, f"params.yaml: profiles.{self.profile}")
-        chosen: dict[str, Settings] = {}
-        if self.k != "auto":
-            chosen["edit"] = profile.edit.model_copy(update={"k": self.k})
-        if self.align.encoder not in ("auto", profile.align.encoder):
-            chosen["align"] = EncoderSettings(encoder=self.align.encoder)
-        return profile.model_copy(update=chosen)
-
-
-class _PerCorpus(Settings):
-    of: dict[str, dict[str, Any]]
-
-
 S = TypeVar("S", bound=BaseModel)
 
 
-def parse(kind: type[S], values: Any, place: str) -> S:
-    """Validates settings. A fault is one line with the path of its key."""
+def parse(kind: type[S], values: Any, file: str, key: str = "") -> S:
+    """Validates the settings that stand under `key` in `file`. A fault is one line with its key's path."""
     try:
         return kind.model_validate(values)
     except ValidationError as error:
-        fault = error.errors()[0]
-        raise ConfigError(f"{place}: {fault['loc']}: {fault['msg']}") from None
+        raise ConfigError(f"{file}: {_describe(kind, error, key)}") from None
+
+
+def _describe(kind: type[BaseModel], error: ValidationError, key: str) -> str:
+    faults = error.errors()
+    first = faults[0]
+    # The alternatives of a union each report a fault, under their own type's name.
+    alike = [fault for fault in faults if fault["loc"][:-1] == first["loc"][:-1]]
+    union = str(first["loc"][-1:]).startswith(("('constrained-", "('literal["))
+    steps = [str(step) for step in first["loc"][: -1 if union else None] if step != "[key]"]
+    path = ".".join([key, *steps] if key else steps) or "the top level"
+    if first["type"] == "extra_forbidden":
+        schema = kind.model_json_schema()
+        known = {
+            name
+            for part in [schema, *schema.get("$defs", {}).values()]
+            for name in part.get("properties", ())
+        }
+        close = get_close_matches(steps[-1].lower(), known - {steps[-1]}, n=1)
+        return f"{path}: unknown key. " + (f"Did you mean '{close[0]}'?" if close else "Remove it.")
+    if first["type"] == "missing":
+        return f"{path}: missing. Add it."
+    if first["type"] == "value_error":
+        return f"{path}: {first['msg'].removeprefix('Value error, ')}. Change one of them."
+    wanted = " or ".join(
+        fault["msg"].partition(" should ")[2] or fault["msg"] for fault in (alike if union else [first])
+    )
+    return f"{path}: got {first['input']!r:.60}; it should {wanted}."

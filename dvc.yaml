@@ -1,0 +1,179 @@
+# A stage lists the code and the params that decide its outputs, and nothing else: `compute` is in no list.
+vars:
+  # The checkout's own environment, whether or not it is active, and also from a queued experiment's copy.
+  - run: PATH="$DVC_ROOT/.venv/bin:$PATH" python -m
+
+stages:
+  watch:
+    foreach: ${files}
+    do:
+      cmd: ${run} stages.watch ${key}
+      deps: ["${item}"]
+      outs: ["data/files/${key}.json"]
+
+  download:
+    matrix: {corpus: "${corpora}"}
+    cmd: ${run} stages.download ${item.corpus}
+    deps: [data/files, stages/download.py, gpg/data/corpora, gpg/data/readers, gpg/data/splitting.py, gpg/data/pairs.py]
+    params: [files, hub, columns, "profiles.${profile}.download"]
+    outs: ["data/raw/${item.corpus}"]
+
+  survey:
+    matrix: {corpus: "${corpora}"}
+    cmd: ${run} stages.survey ${item.corpus}
+    deps: ["data/raw/${item.corpus}", stages/survey.py, gpg/data/survey.py, gpg/data/tokenizer.py, gpg/text.py]
+    outs: ["data/survey/${item.corpus}.json"]
+
+  validate:
+    matrix: {corpus: "${corpora}"}
+    cmd: ${run} stages.validate ${item.corpus}
+    deps: ["data/raw/${item.corpus}", "data/survey/${item.corpus}.json", stages/validate.py, gpg/validation]
+    params: ["profiles.${profile}.prepare"]
+    outs: ["data/checks/${item.corpus}"]
+
+  start:
+    cmd: ${run} stages.start
+    deps: [stages/start.py]
+    params: [start_from]
+    outs: [data/start]
+
+  prepare:
+    matrix: {corpus: "${corpora}"}
+    cmd: ${run} stages.prepare ${item.corpus}
+    deps:
+      - data/raw/${item.corpus}
+      - data/survey/${item.corpus}.json
+      - data/checks/${item.corpus}
+      - data/start
+      - stages/prepare.py
+      - gpg/data/prepare.py
+      - gpg/data/tokenizer.py
+      - gpg/data/casing.py
+      - gpg/data/embeddings.py
+      - gpg/data/store.py
+      - gpg/text.py
+    params: ["profiles.${profile}.prepare"]
+    outs: ["data/prepared/${item.corpus}"]
+
+  elmo:
+    cmd: ${run} stages.elmo
+    deps: [stages/elmo.py]
+    params: [corpora, align.encoder, align.elmo, "profiles.${profile}.align"]
+    outs: [data/elmo]
+
+  align:
+    matrix: {corpus: "${corpora}"}
+    cmd: ${run} stages.align ${item.corpus}
+    deps: ["data/prepared/${item.corpus}", "data/survey/${item.corpus}.json", data/elmo, stages/align.py, gpg/align]
+    params: [align.encoder, align.max_k, "profiles.${profile}.align"]
+    outs: ["data/alignment/${item.corpus}"]
+
+  baseline:
+    matrix: {corpus: "${corpora}", variant: [seq2seq, pointer_gen], seed: "${seeds}"}
+    cmd: ${run} stages.train ${item.corpus} ${item.variant} ${item.seed}
+    deps:
+      - data/prepared/${item.corpus}
+      - data/survey/${item.corpus}.json
+      - data/start
+      - stages/train.py
+      - gpg/workflows/fit.py
+      - gpg/data/batches.py
+      - gpg/model
+      - gpg/training
+    params: [variants, "profiles.${profile}.model", "profiles.${profile}.train"]
+    outs: ["runs/training/${item.corpus}/${item.variant}-${item.seed}"]
+
+  train:
+    matrix: {corpus: "${corpora}", variant: [gpg, gpg_ptr], seed: "${seeds}"}
+    cmd: ${run} stages.train ${item.corpus} ${item.variant} ${item.seed}
+    deps:
+      - data/prepared/${item.corpus}
+      - data/survey/${item.corpus}.json
+      - data/alignment/${item.corpus}
+      - data/start
+      - stages/train.py
+      - gpg/workflows/fit.py
+      - gpg/data/batches.py
+      - gpg/align
+      - gpg/model
+      - gpg/training
+    params: [k, variants, "profiles.${profile}.model", "profiles.${profile}.edit", "profiles.${profile}.train"]
+    outs: ["runs/training/${item.corpus}/${item.variant}-${item.seed}"]
+
+  sweep:
+    matrix: {corpus: "${corpora}", k: "${k_sweep}"}
+    cmd: ${run} stages.sweep ${item.corpus} ${item.k}
+    deps:
+      - data/prepared/${item.corpus}
+      - data/survey/${item.corpus}.json
+      - data/alignment/${item.corpus}
+      - data/start
+      - stages/sweep.py
+      - gpg/workflows/fit.py
+      - gpg/workflows/evaluate.py
+      - gpg/evaluation/likelihood.py
+      - gpg/data/batches.py
+      - gpg/align
+      - gpg/model
+      - gpg/training
+    params:
+      - seeds
+      - profiles.${profile}.model
+      - profiles.${profile}.edit
+      - profiles.${profile}.train
+      - profiles.${profile}.sweep
+    outs: ["runs/training/${item.corpus}/sweep-${item.k}", "runs/evaluation/${item.corpus}/sweep-${item.k}.json"]
+
+  decode:
+    matrix: {corpus: "${corpora}", variant: "${variants}", seed: "${seeds}"}
+    cmd: ${run} stages.decode ${item.corpus} ${item.variant} ${item.seed}
+    deps:
+      - runs/training/${item.corpus}/${item.variant}-${item.seed}
+      - data/prepared/${item.corpus}
+      - data/survey/${item.corpus}.json
+      - stages/decode.py
+      - gpg/workflows/evaluate.py
+      - gpg/decoding
+      - gpg/model
+    params: ["profiles.${profile}.decode"]
+    outs: ["runs/summaries/${item.corpus}/${item.variant}-${item.seed}"]
+
+  evaluate:
+    matrix: {corpus: "${corpora}", variant: "${variants}", seed: "${seeds}"}
+    cmd: ${run} stages.evaluate ${item.corpus} ${item.variant} ${item.seed}
+    deps:
+      - runs/training/${item.corpus}/${item.variant}-${item.seed}
+      - runs/summaries/${item.corpus}/${item.variant}-${item.seed}
+      - data/prepared/${item.corpus}
+      - stages/evaluate.py
+      - gpg/workflows/evaluate.py
+      - gpg/evaluation
+      - gpg/model
+    outs: ["runs/evaluation/${item.corpus}/${item.variant}-${item.seed}.json"]
+
+  lead:
+    matrix: {corpus: "${corpora}"}
+    cmd: ${run} stages.lead ${item.corpus}
+    deps: ["data/prepared/${item.corpus}", stages/lead.py, gpg/evaluation]
+    outs: ["runs/evaluation/${item.corpus}/lead.json"]
+
+  export:
+    matrix: {corpus: "${corpora}", variant: "${variants}"}
+    cmd: ${run} stages.export ${item.corpus} ${item.variant}
+    deps: ["runs/training/${item.corpus}/${item.variant}-${seeds[0]}", "data/survey/${item.corpus}.json", stages/export.py]
+    params: ["profiles.${profile}.decode"]
+    outs: ["models/${item.corpus}/${item.variant}"]
+
+  # A DVC cache hit runs nothing, so MLflow would drift from the workspace if this did not always run.
+  register:
+    cmd: ${run} stages.register
+    deps: [models, runs/evaluation]
+    always_changed: true
+
+  report:
+    cmd: ${run} stages.report
+    deps: [runs/evaluation, stages/report.py, gpg/workflows/report.py, gpg/reporting, gpg/evaluation]
+    params: [corpora, variants, seeds, k_sweep, align.encoder, "profiles.${profile}.align", "profiles.${profile}.sweep"]
+    outs: ["reports/${profile}"]
+    metrics:
+      - reports/metrics.json: {cache: false}

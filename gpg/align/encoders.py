@@ -1,0 +1,95 @@
+"""Frozen contextual encoders. Each gives vectors for its own units of a text, and where those stand."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from gpg.config import EncoderSettings
+from gpg.data.pretrained import load_encoder
+from gpg.errors import ConfigError
+from gpg.text import Span, word_spans
+
+
+class Units(NamedTuple):
+    vectors: Tensor  # (units,H)
+    spans: list[Span]
+
+
+Encoder = Callable[[Sequence[str]], list[Units]]
+
+
+def open_encoder(settings: EncoderSettings, elmo_weights: Path, device: torch.device) -> Encoder:
+    if settings.encoder == "elmo":
+        from gpg.align.elmo.module import Elmo
+
+        return partial(_elmo_units, Elmo(elmo_weights, device), settings.layers)
+    if settings.encoder == "allennlp":
+        from gpg.align.elmo.reference import AllenNlpElmo
+
+        return partial(_elmo_units, AllenNlpElmo(elmo_weights, device), settings.layers)
+    return TransformerEncoder(settings, device)
+
+
+def _elmo_units(elmo: Any, depth: int | None, texts: Sequence[str]) -> list[Units]:
+    """The mean of ELMo's word layer and its first `depth` LSTM layers."""
+    spans = [word_spans(text) for text in texts]
+    sentences = [[text[start:end] for start, end in words] for text, words in zip(texts, spans, strict=True)]
+    stop = None if depth is None else depth + 1
+    return [
+        Units(layers[:stop].mean(0), words)
+        for layers, words in zip(elmo.layers(sentences), spans, strict=True)
+    ]
+
+
+class TransformerEncoder:
+    """The hidden states of any Hugging Face encoder, after its first `layers` layers."""
+
+    def __init__(self, settings: EncoderSettings, device: torch.device) -> None:
+        self.tokenizer, model = load_encoder(settings.encoder, "align.encoder")
+        self.tokenizer.pad_token = self.tokenizer.pad_token or self.tokenizer.eos_token
+        self.tokenizer.padding_side = "right"
+        depth = model.config.num_hidden_layers
+        self.layers = settings.layers or depth
+        if self.layers > depth:
+            raise ConfigError(f"align.layers is {self.layers}, but {settings.encoder} has {depth}. Lower it.")
+        for stack in model.modules():
+            if isinstance(stack, nn.ModuleList) and len(stack) == depth:
+                del stack[self.layers :]
+                break
+        self.model, self.device = model.to(device), device
+        self.window = min(
+            self.tokenizer.model_max_length, getattr(model.config, "max_position_embeddings", 512)
+        )
+
+    def __call__(self, texts: Sequence[str]) -> list[Units]:
+        # A text longer than the encoder reads is taken window by window.
+        windows = self.tokenizer(
+            list(texts),
+            padding=True,
+            truncation=True,
+            max_length=self.window,
+            return_overflowing_tokens=True,
+            return_offsets_mapping=True,
+        )
+        inputs = {
+            name: torch.tensor(windows[name], device=self.device) for name in ("input_ids", "attention_mask")
+        }
+        states = self.model(**inputs, output_hidden_states=True).hidden_states[self.layers]
+        owners = torch.tensor(windows["overflow_to_sample_mapping"], device=self.device)
+        spans: list[list[Span]] = [[] for _ in texts]
+        for owner, offsets in zip(owners.tolist(), windows["offset_mapping"], strict=True):
+            spans[owner] += offsets
+        return [Units(states[owners == index].flatten(0, 1), spans[index]) for index in range(len(texts))]
+
+
+def piece_vectors(units: Units, pieces: Sequence[Span]) -> Tensor:
+    """For each of our pieces, the mean of the units that share characters with it: (pieces,H)."""
+    ours, theirs = (
+        torch.tensor(spans, device=units.vectors.device).view(-1, 2) for spans in (pieces, units.spans)
+    )
+    shared = torch.minimum(ours[:, 1:], theirs[:, 1]) > torch.maximum(ours[:, :1], theirs[:, 0])
+    return shared / shared.sum(1, keepdim=True).clamp(min=1) @ units.vectors

@@ -1,0 +1,127 @@
+"""Byte-pair pieces learned from training text, with a byte for whatever training never saw.
+
+A word is the same pieces wherever it stands, which is what copying needs. So that text still comes
+back as it was spaced, punctuation carries the spaces around it, and two words always have one between
+them. Inside a piece, a space marks the start of a word and a tab stands for a space of the text.
+"""
+
+import json
+import re
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import regex
+import tokenizers
+from tokenizers import Regex, models, normalizers, pre_tokenizers, trainers
+
+from gpg.data.casing import Casing
+from gpg.files import read_json, write_json
+from gpg.text import LETTER, UNKNOWN, UNKNOWN_ALIAS, Span, word_spans
+
+FILES = ("tokenizer.json", "casing.json")
+PAD, END = 0, 1  # The decoder starts from PAD.
+_RESERVED = ["<pad>", "</s>", *(f"<0x{byte:02X}>" for byte in range(256))]
+_BYTE = re.compile(r"<0x([0-9A-F]{2})>")
+_LETTER = regex.compile(LETTER)
+
+
+class Encoded(NamedTuple):
+    """A text's pieces, without the end token."""
+
+    ids: list[int]
+    spans: list[Span]  # Of each piece, in the text as given.
+    word_spans: list[Span]  # Of the word that each piece belongs to.
+
+
+class DecodedWord(NamedTuple):
+    text: str
+    pieces: slice
+    space_before: bool
+
+
+class Tokenizer:
+    def __init__(self, backend: tokenizers.Tokenizer, casing: Casing | None = None) -> None:
+        self._backend, self.casing = backend, casing
+
+    @classmethod
+    def train(cls, texts: Iterable[str], size: int, lowercase: bool) -> Self:
+        backend = tokenizers.Tokenizer(models.BPE(byte_fallback=True))
+        backend.normalizer = normalizers.Sequence(
+            [
+                normalizers.Replace(UNKNOWN_ALIAS, UNKNOWN),
+                normalizers.Strip(),
+                normalizers.Replace(Regex(r"\s+"), "\t"),
+                *([normalizers.Lowercase()] if lowercase else []),
+            ]
+        )
+        word = Regex(rf"{LETTER}+|\t?(?!{LETTER})[^\t]\t?")
+        backend.pre_tokenizer = pre_tokenizers.Sequence(
+            [
+                pre_tokenizers.Split(word, "removed", invert=True),
+                pre_tokenizers.Metaspace(" ", prepend_scheme="always", split=False),
+            ]
+        )
+        trainer = trainers.BpeTrainer(vocab_size=size, special_tokens=_RESERVED, show_progress=False)
+        backend.train_from_iterator(texts, trainer)
+        # Reserved pieces stay in the vocabulary but are not looked for: "</s>" in a text is text.
+        return cls(
+            tokenizers.Tokenizer.from_str(json.dumps(json.loads(backend.to_str()) | {"added_tokens": []}))
+        )
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        backend = tokenizers.Tokenizer.from_str((folder / FILES[0]).read_text(encoding="utf-8"))
+        casing = read_json(folder / FILES[1])
+        return cls(backend, casing and Casing(**casing))
+
+    def save(self, folder: Path) -> None:
+        (folder / FILES[0]).write_text(self._backend.to_str(), encoding="utf-8")
+        write_json(folder / FILES[1], self.casing and self.casing.model_dump())
+
+    def __len__(self) -> int:
+        return self._backend.get_vocab_size()
+
+    def pieces(self) -> list[str]:
+        """The vocabulary by id. Reserved pieces, which spell nothing by themselves, are empty."""
+        return [self._backend.id_to_token(i) if i >= len(_RESERVED) else "" for i in range(len(self))]
+
+    def ids(self, texts: Sequence[str]) -> list[list[int]]:
+        return [encoding.ids for encoding in self._backend.encode_batch_fast(list(texts))]
+
+    def encode(self, texts: Sequence[str]) -> list[Encoded]:
+        """As `ids`, with character offsets."""
+        encoded = []
+        for text, encoding in zip(texts, self._backend.encode_batch(list(texts)), strict=True):
+            spans, offsets = word_spans(text) or [(0, len(text))], encoding.offsets
+            ends = [end for _, end in spans[:-1]]
+            starts: dict[int, int] = {}
+            words = [
+                spans[bisect_right(ends, starts.setdefault(word, start))]
+                for word, (start, _) in zip(encoding.word_ids, offsets, strict=True)
+            ]
+            encoded.append(Encoded(encoding.ids, offsets, words))
+        return encoded
+
+    def words(self, ids: Sequence[int]) -> list[DecodedWord]:
+        """Groups pieces, given without the end token, into words."""
+        pieces = [self._bytes(piece) for piece in ids]
+        starts = [i for i, piece in enumerate(pieces) if i == 0 or piece.startswith(b" ")]
+        words: list[DecodedWord] = []
+        spaced = after_letter = False
+        for start, stop in zip(starts, [*starts[1:], len(pieces)], strict=False):
+            written = b"".join(pieces[start:stop]).decode(errors="replace").lstrip(" ")
+            if not (text := written.strip("\t").replace("\t", " ")):
+                continue
+            spaced = spaced or written[0] == "\t" or (after_letter and bool(_LETTER.match(text[0])))
+            words.append(DecodedWord(text, slice(start, stop), spaced and bool(words)))
+            spaced, after_letter = written[-1] == "\t", bool(_LETTER.match(text[-1]))
+        return words
+
+    def decode(self, ids: Sequence[int]) -> str:
+        return "".join(" " * word.space_before + word.text for word in self.words(ids))
+
+    def _bytes(self, piece: int) -> bytes:
+        token = self._backend.id_to_token(piece)
+        return bytes.fromhex(byte[1]) if (byte := _BYTE.fullmatch(token)) else token.encode()

@@ -1,0 +1,47 @@
+"""Runs the search on a model."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from gpg.config import DecodeSettings
+from gpg.decoding.search import Hypothesis, beam_search
+from gpg.model.backbone import Memory, Reorderable
+from gpg.model.mixture import Mixture, attention_overlap
+
+
+class SearchState(NamedTuple):
+    memory: Memory  # One per document: its hypotheses share it.
+    keys: Tensor  # (B,S,...)
+    decoder: Reorderable
+    coverage: Tensor  # (B,T,S)
+
+    def select(self, documents: Tensor, slots: Tensor) -> "SearchState":
+        memory, keys = self.memory, self.keys
+        if len(documents) < len(keys):
+            memory, keys = memory.select(documents), keys[documents]
+        coverage = self.coverage[documents[:, None], slots]
+        return SearchState(memory, keys, self.decoder.select(documents, slots), coverage)
+
+
+@torch.inference_mode()
+def generate(network: Mixture, source: Tensor, settings: DecodeSettings) -> list[list[Hypothesis]]:
+    """The best hypotheses for each padded source (B,S), best first."""
+    backbone = network.backbone
+
+    def step(last: Tensor, state: SearchState) -> tuple[Tensor, SearchState]:
+        readout, decoder = backbone.step(state.memory, last, state.decoder)
+        probs = network.distribution(state.memory, state.keys, readout, settings.skip_mass)
+        probs[..., backbone.pad] = 0
+        attention = readout.log_attention.exp()
+        if settings.coverage_penalty:
+            probs *= (-settings.coverage_penalty * attention_overlap(attention, state.coverage)).exp()[
+                ..., None
+            ]
+        return probs, state._replace(decoder=decoder, coverage=state.coverage + attention)
+
+    memory = backbone.encode(source)
+    nothing = torch.zeros_like(source[:, None], dtype=torch.float32)
+    state = SearchState(memory, network.keys(memory), backbone.begin(memory), nothing)
+    return beam_search(step, state, torch.full_like(source[:, 0], backbone.start), backbone.end, settings)

@@ -1,0 +1,83 @@
+"""Beam search over a batch of documents. It sees only a step function.
+
+Scores, length normalisation and stopping are those of Hugging Face's `generate`, with
+`early_stopping=False` and lengths counted in new tokens.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+import torch
+from torch import Tensor
+
+from gpg.config import DecodeSettings
+from gpg.model.backbone import Reorderable
+
+State = TypeVar("State", bound=Reorderable)
+# The last token of each hypothesis (B,T) -> the probabilities of the next (B,T,V), which search may overwrite.
+Step = Callable[[Tensor, State], tuple[Tensor, State]]
+
+
+class Hypothesis(NamedTuple):
+    tokens: list[int]  # With the end token, unless the length cap came first.
+    score: float  # log p / length ** length_penalty
+
+
+def beam_search(
+    step: Step[State], state: State, start: Tensor, end: int, settings: DecodeSettings
+) -> list[list[Hypothesis]]:
+    """For each document's start token (B,), up to `beam_size` hypotheses, best first."""
+    width = settings.beam_size
+    finished: list[list[Hypothesis]] = [[] for _ in start]
+    active = list(range(len(start)))
+    tokens = start.new_empty(len(start), 1, 0)  # (B,T,length)
+    last, scores = start[:, None], torch.zeros(len(start), 1, device=start.device)
+
+    for length in range(1, settings.max_length + 1):
+        probs, state = step(last, state)
+        _block_repeats(probs, tokens, settings.no_repeat_ngram)
+        if length <= settings.min_length:
+            probs[..., end] = 0
+        scores, slots, last = _best_extensions(probs, scores, width)
+        tokens = torch.cat([tokens.take_along_dim(slots[..., None], 1), last[..., None]], dim=-1)
+
+        ended = (last == end) | (length == settings.max_length)
+        norm = length**settings.length_penalty
+        for row, rank in (ended & scores.isfinite())[:, :width].nonzero().tolist():
+            found = finished[active[row]]
+            found.append(Hypothesis(tokens[row, rank].tolist(), scores[row, rank].item() / norm))
+            found.sort(key=lambda hypothesis: -hypothesis.score)
+            del found[width:]
+
+        scores, ranks = scores.masked_fill(ended, -torch.inf).topk(min(width, scores.shape[1]))
+        going = [
+            row
+            for row, best in enumerate(scores[:, 0].tolist())
+            if best / norm
+            > (finished[active[row]][-1].score if len(finished[active[row]]) == width else -torch.inf)
+        ]
+        if not going:
+            break
+        active, kept = [active[row] for row in going], torch.tensor(going, device=start.device)
+        pick = kept[:, None], ranks[kept]
+        tokens, last, scores, state = tokens[pick], last[pick], scores[kept], state.select(kept, slots[pick])
+    return finished
+
+
+def _best_extensions(probs: Tensor, scores: Tensor, width: int) -> tuple[Tensor, Tensor, Tensor]:
+    """Scores, parent slots and tokens of each document's best: enough that `width` of them do not end."""
+    # Only one extension of a hypothesis ends, so its best `width + 1` are all that can matter.
+    best, tokens = probs.topk(min(width + 1, probs.shape[-1]))
+    extended = (scores[..., None] + best.log()).flatten(1)
+    scores, ranks = extended.topk(min(2 * width, extended.shape[1]))
+    return scores, ranks // best.shape[-1], tokens.flatten(1).gather(1, ranks)
+
+
+def _block_repeats(probs: Tensor, tokens: Tensor, n: int) -> None:
+    """Gives no probability to a token that would complete an n-gram for the second time."""
+    length = tokens.shape[-1]
+    if 0 < n <= length:
+        grams = tokens.unfold(-1, n, 1)
+        repeats = (grams[..., :-1] == tokens[..., None, length - n + 1 :]).all(-1)
+        document, slot, gram = repeats.nonzero(as_tuple=True)
+        probs[document, slot, grams[document, slot, gram, -1]] = 0

@@ -1,0 +1,53 @@
+"""What the heads and the search need from an encoder-decoder."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple, Protocol, Self
+
+from torch import Tensor, nn
+
+
+class Memory(NamedTuple):
+    ids: Tensor  # (B,S)
+    mask: Tensor  # (B,S), true on real tokens
+    states: Tensor  # (B,S,H)
+    table: Tensor  # (V,E), the embeddings in which tokens are read, written and edited
+
+    def select(self, documents: Tensor) -> "Memory":
+        return Memory(self.ids[documents], self.mask[documents], self.states[documents], self.table)
+
+
+class Readout(NamedTuple):
+    """The decoder at T places: the steps of one target, or one step of T hypotheses."""
+
+    state: Tensor  # (B,T,H)
+    context: Tensor  # (B,T,H)
+    log_attention: Tensor  # (B,T,S)
+    query: Tensor  # (B,T,E); the vocabulary logits are query @ table.T
+
+
+class Reorderable(Protocol):
+    def select(self, documents: Tensor, slots: Tensor) -> Self:
+        """Keeps these documents (B',), and of each the hypotheses in these beam slots (B',T')."""
+
+
+class Backbone(nn.Module, ABC):
+    pad: int
+    start: int
+    end: int
+    hidden_size: int
+    embedding_size: int
+
+    @abstractmethod
+    def encode(self, source: Tensor) -> Memory: ...
+
+    @abstractmethod
+    def read(self, memory: Memory, previous: Tensor) -> Readout:
+        """All steps at once, given the token before each: (B,T)."""
+
+    @abstractmethod
+    def begin(self, memory: Memory) -> Reorderable:
+        """The state before the first step, with one hypothesis per document."""
+
+    @abstractmethod
+    def step(self, memory: Memory, previous: Tensor, state: Reorderable) -> tuple[Readout, Reorderable]:
+        """One step of T hypotheses per document, given the last token of each: (B,T)."""

@@ -1,0 +1,155 @@
+"""What pointing at a source position yields: delta(y | x_i), as a copy or as an edit."""
+
+import math
+from abc import ABC, abstractmethod
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from gpg.config import EditSettings
+from gpg.model.backbone import Memory
+from gpg.model.softmax import add_softmaxes, target_log_probs
+
+Index = tuple[Tensor, ...]  # Documents, steps and source positions of R rows.
+
+
+class Pointer(nn.Module, ABC):
+    def keys(self, memory: Memory) -> Tensor:
+        """What decoding can compute once per document: (B,S,...)."""
+        return memory.ids
+
+    @abstractmethod
+    def log_terms(
+        self,
+        memory: Memory,
+        state: Tensor,
+        target: Tensor,
+        log_weight: Tensor,
+        log_rest: Tensor,
+        skip_below: float,
+    ) -> Tensor:
+        """log_weight + log delta(target | x_i): (B,T,S). A weight of zero costs nothing.
+
+        A term may be left out if it is surely under `skip_below` times the target's probability,
+        of which `log_rest` (B,T) is the part that does not come from pointing.
+        """
+
+    @abstractmethod
+    def add_to(
+        self, probs: Tensor, memory: Memory, keys: Tensor, state: Tensor, weight: Tensor, skip_mass: float
+    ) -> None:
+        """probs (B,T,V) += sum_i weight_i delta(. | x_i), with at most `skip_mass` of it misplaced."""
+
+
+def _add_copies(probs: Tensor, memory: Memory, weight: Tensor) -> None:
+    probs.scatter_add_(-1, memory.ids[:, None].expand_as(weight), weight)
+
+
+class Copy(Pointer):
+    def log_terms(
+        self,
+        memory: Memory,
+        state: Tensor,
+        target: Tensor,
+        log_weight: Tensor,
+        log_rest: Tensor,
+        skip_below: float,
+    ) -> Tensor:
+        return log_weight.masked_fill(target[..., None] != memory.ids[:, None], -torch.inf)
+
+    def add_to(
+        self, probs: Tensor, memory: Memory, keys: Tensor, state: Tensor, weight: Tensor, skip_mass: float
+    ) -> None:
+        _add_copies(probs, memory, weight)
+
+
+class Relation(nn.Module):
+    """The layers of a residual ReLU network after its first. It starts at zero, so an edit starts as a copy."""
+
+    def __init__(self, size: int, embedding_size: int) -> None:
+        super().__init__()
+        self.middle = nn.Linear(size, size)
+        self.last = nn.Linear(size, embedding_size, bias=False)
+        nn.init.zeros_(self.last.weight)
+
+    def forward(self, first: Tensor) -> Tensor:
+        hidden = first.relu()
+        return self.last(hidden + self.middle(hidden).relu())
+
+
+class Edit(Pointer):
+    """delta = softmax((r(d, h_i) + s W[x_i]) W^T): one softmax over the vocabulary per step and position."""
+
+    def __init__(self, hidden_size: int, embedding_size: int, settings: EditSettings) -> None:
+        super().__init__()
+        # The first layer over [d; h] is split, so that each half is computed once, not once per pair.
+        self.from_state = nn.Linear(hidden_size, settings.relation_size)
+        self.from_source = nn.Linear(hidden_size, settings.relation_size, bias=False)
+        self.relation = Relation(settings.relation_size, embedding_size)
+        self.log_scale = nn.Parameter(torch.tensor(math.log(settings.scale)))
+
+    def keys(self, memory: Memory) -> Tensor:
+        return self.from_source(memory.states)
+
+    def _queries(self, memory: Memory, keys: Tensor, asked: Tensor, rows: Index) -> Tensor:
+        document, step, position = rows
+        # Flat lookups: their backward pass is faster than that of indexing, and repeatable.
+        first = F.embedding(document * asked.shape[1] + step, asked.flatten(0, 1))
+        first = first + F.embedding(document * keys.shape[1] + position, keys.flatten(0, 1))
+        pointed = F.embedding(memory.ids[document, position], memory.table)
+        return self.relation(first) + self.log_scale.exp() * pointed
+
+    def log_terms(
+        self,
+        memory: Memory,
+        state: Tensor,
+        target: Tensor,
+        log_weight: Tensor,
+        log_rest: Tensor,
+        skip_below: float,
+    ) -> Tensor:
+        keys, asked = self.keys(memory), self.from_state(state)
+
+        def fill(terms: Tensor, wanted: Tensor) -> Tensor:
+            rows = wanted.nonzero(as_tuple=True)
+            log_edit = target_log_probs(
+                self._queries(memory, keys, asked, rows), memory.table, target[rows[:2]]
+            )
+            return terms.index_put(rows, log_weight[rows] + log_edit)
+
+        # Compared so that a NaN weight is kept, and reaches the loss.
+        wanted, terms = log_weight != -torch.inf, torch.full_like(log_weight, -torch.inf)
+        if skip_below:
+            ceiling = log_weight.detach() + self._log_ceiling(memory, keys, asked, target, wanted)
+            best = wanted & F.one_hot(ceiling.argmax(-1), wanted.shape[-1]).bool()
+            terms = fill(terms, best)
+            floor = torch.logaddexp(log_rest, terms.amax(-1)).detach()
+            wanted = wanted & ~best & (ceiling > floor[..., None] + math.log(skip_below))
+        return fill(terms, wanted)
+
+    @torch.no_grad()
+    def _log_ceiling(
+        self, memory: Memory, keys: Tensor, asked: Tensor, target: Tensor, wanted: Tensor
+    ) -> Tensor:
+        """An upper bound on log delta, from a softmax over the target and the pointed word alone."""
+        rows = wanted.nonzero(as_tuple=True)
+        written, pointed = target[rows[:2]], memory.ids[rows[0], rows[2]]
+        queries = self._queries(memory, keys, asked, rows)
+        lead = (queries * (memory.table[written] - memory.table[pointed])).sum(-1)
+        return lead.new_zeros(wanted.shape).index_put(rows, F.logsigmoid(lead) * (written != pointed))
+
+    def add_to(
+        self, probs: Tensor, memory: Memory, keys: Tensor, state: Tensor, weight: Tensor, skip_mass: float
+    ) -> None:
+        ordered, order = weight.sort(-1)
+        light = ordered.cumsum(-1) <= skip_mass
+        light[..., -1] = False
+        skipped = torch.empty_like(light).scatter_(-1, order, light)
+        # The lightest positions are copied unedited. That keeps the sum at 1, and is near what an edit does.
+        _add_copies(probs, memory, weight * skipped)
+        rows = (~skipped).nonzero(as_tuple=True)
+        queries = self._queries(memory, keys, self.from_state(state), rows)
+        add_softmaxes(
+            probs.flatten(0, 1), rows[0] * weight.shape[1] + rows[1], weight[rows], queries, memory.table
+        )

@@ -1,0 +1,120 @@
+"""p(y) = p_gen p_vocab(y) + (1 - p_gen) sum_i a_i delta(y | x_i), for all four models."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from gpg.data.batches import Batch
+from gpg.model.backbone import Backbone, Memory, Readout
+from gpg.model.heads import Pointer
+from gpg.model.softmax import target_log_probs
+
+# The source positions that each target token may point at: (B,T,K), with -1 in spare slots.
+Candidates = Callable[[Backbone, Batch, Memory, Readout], Tensor]
+
+
+class Likelihood(NamedTuple):
+    """The ways in which each target token could come about. Padding has probability 1."""
+
+    log_generate: Tensor  # (B,T): p_gen p_vocab(y)
+    log_point: Tensor  # (B,T,S): (1 - p_gen) a_i delta(y | x_i)
+    log_attention: Tensor  # (B,T,S)
+    mask: Tensor  # (B,T), true on real tokens
+
+    def log_prob(self) -> Tensor:
+        return torch.cat([self.log_generate[..., None], self.log_point], dim=-1).logsumexp(-1)
+
+    def pointing(self) -> Tensor:
+        """The posterior that each token came from each source position: (B,T,S)."""
+        return (self.log_point - self.log_prob()[..., None]).exp()
+
+
+class Gate(nn.Module):
+    """log p_gen and log (1 - p_gen), learned."""
+
+    def __init__(self, hidden_size: int) -> None:
+        super().__init__()
+        self.logit = nn.Sequential(
+            nn.Linear(2 * hidden_size, hidden_size // 2), nn.Tanh(), nn.Linear(hidden_size // 2, 1)
+        )
+
+    def forward(self, readout: Readout) -> tuple[Tensor, Tensor]:
+        logit = self.logit(torch.cat([readout.state, readout.context], dim=-1))[..., 0].float()
+        return F.logsigmoid(logit), F.logsigmoid(-logit)
+
+
+class Mixture(nn.Module):
+    """A backbone that generates, points, or does both under a gate."""
+
+    def __init__(self, backbone: Backbone, generates: bool, pointer: Pointer | None) -> None:
+        super().__init__()
+        self.backbone, self.generates, self.pointer = backbone, generates, pointer
+        self.gate = Gate(backbone.hidden_size) if generates and pointer is not None else None
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    def forward(
+        self, batch: Batch, candidates: Candidates | None = None, skip_below: float = 0.0
+    ) -> Likelihood:
+        """Exact by default. Candidates, and skipping terms under that share of p(y), give a lower bound."""
+        target, mask = batch.target, batch.target != self.backbone.pad
+        memory = self.backbone.encode(batch.source)
+        readout = self.backbone.read(memory, F.pad(target[:, :-1], (1, 0), value=self.backbone.start))
+        log_gen, log_not_gen = self._log_gate(readout)
+
+        log_generate = torch.zeros_like(log_gen).masked_fill(mask, -torch.inf)
+        if self.generates:
+            log_vocab = target_log_probs(readout.query[mask], memory.table, target[mask])
+            log_generate = log_generate.masked_scatter(mask, log_gen[mask] + log_vocab)
+
+        log_point = torch.full_like(readout.log_attention, -torch.inf)
+        if self.pointer is not None:
+            allowed = mask[..., None]
+            if candidates is not None:
+                with torch.no_grad():
+                    allowed = allowed & _chosen(candidates(self.backbone, batch, memory, readout), log_point)
+            # Not renormalised, so the sum over candidates stays a lower bound.
+            log_weight = (log_not_gen[..., None] + readout.log_attention).masked_fill(~allowed, -torch.inf)
+            log_point = self.pointer.log_terms(
+                memory, readout.state, target, log_weight, log_generate, skip_below
+            )
+        return Likelihood(log_generate, log_point, readout.log_attention, mask)
+
+    def keys(self, memory: Memory) -> Tensor:
+        return memory.ids if self.pointer is None else self.pointer.keys(memory)
+
+    @torch.no_grad()
+    def distribution(self, memory: Memory, keys: Tensor, readout: Readout, skip_mass: float = 0.0) -> Tensor:
+        """p(y) for every y: (B,T,V), within `skip_mass` of the exact one in total variation."""
+        log_gen, log_not_gen = self._log_gate(readout)
+        if self.generates:
+            logits = readout.query @ memory.table.T
+            probs = torch.softmax(logits, -1, out=logits).mul_(log_gen.exp()[..., None])
+        else:
+            probs = memory.table.new_zeros(*log_gen.shape, len(memory.table))
+        if self.pointer is not None:
+            weight = (log_not_gen[..., None] + readout.log_attention).exp()
+            self.pointer.add_to(probs, memory, keys, readout.state, weight, skip_mass)
+        return probs
+
+    def _log_gate(self, readout: Readout) -> tuple[Tensor, Tensor]:
+        if self.gate is not None:
+            return self.gate(readout)
+        certain = readout.log_attention.new_zeros(readout.state.shape[:2])
+        return certain, certain  # The one branch that there is has all the weight.
+
+
+def _chosen(positions: Tensor, like: Tensor) -> Tensor:
+    """Positions (B,T,K), with -1 for none, as a mask (B,T,S)."""
+    mask = like.new_zeros(*like.shape[:2], like.shape[2] + 1, dtype=torch.bool)
+    return mask.scatter_(-1, positions + 1, True)[..., 1:]
+
+
+def attention_overlap(attention: Tensor, coverage: Tensor) -> Tensor:
+    """The attention that returns to where attention has been (See et al. 2017): (B,T,S) -> (B,T)."""
+    return torch.minimum(attention, coverage).sum(-1)

@@ -1,0 +1,28 @@
+"""The file from which MLflow loads a registered model."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from mlflow.exceptions import MlflowException
+from mlflow.models import set_model
+from mlflow.pyfunc import PythonModel
+
+from gpg.decoding.api import Summarizer
+from gpg.errors import GpgError
+
+
+class SummarizerModel(PythonModel):
+    _skip_type_hint_validation = True  # The signature says what goes in.
+
+    def load_context(self, context: Any) -> None:
+        self.summarizer = Summarizer(Path(context.artifacts["model"]))
+
+    def predict(self, context: Any, model_input: Any, params: Any = None) -> list[dict[str, Any]]:
+        try:
+            return [asdict(summary) for summary in self.summarizer.summarize(model_input.iloc[:, 0].tolist())]
+        except GpgError as error:
+            raise MlflowException.invalid_parameter_value(str(error)) from None
+
+
+set_model(SummarizerModel())

@@ -1,0 +1,81 @@
+"""The model registry: model folders go in as pyfunc models, and come out again by name."""
+
+from importlib.metadata import version
+from pathlib import Path
+
+import mlflow
+from mlflow.exceptions import MlflowException
+from mlflow.models import ModelSignature
+from mlflow.types.schema import Array, ColSpec, DataType, Object, Property, Schema
+
+import gpg
+from gpg.errors import DataError, first_line
+from gpg.files import path_hash
+from gpg.tracking.runs import Tracker
+
+# Follows the workspace. `champion` is the user's to move.
+ALIAS = "workspace"
+# What summarizing imports. Our own code travels with the model: `gpg` on PyPI is GnuPG.
+REQUIREMENTS = ("mlflow", "numpy", "pydantic", "regex", "safetensors", "tokenizers", "torch", "tqdm")
+
+_WORD = Object(
+    [
+        Property("text", DataType.string),
+        Property("mode", DataType.string),
+        Property("source_span", Array(DataType.long), required=False),
+        Property("probability", DataType.double),
+    ]
+)
+SIGNATURE = ModelSignature(
+    inputs=Schema([ColSpec(DataType.string)]),
+    outputs=Schema([ColSpec(DataType.string, "summary"), ColSpec(Array(_WORD), "words")]),
+)
+
+
+def register(tracker: Tracker, name: str, folder: Path, run_id: str, move_alias: bool) -> str:
+    """The version of `name` that holds this folder, which is added if there is none."""
+    client, content = tracker.client, path_hash(folder)
+    with tracker.lock:
+        found = client.search_model_versions(f"name = '{name}' and tags.folder_sha256 = '{content}'")
+        if found:
+            number = found[0].version
+        else:
+            if not client.search_registered_models(f"name = '{name}'"):
+                client.create_registered_model(name)
+            uri = _log_model(tracker, name, folder, run_id)
+            tags = {"folder_sha256": content}
+            number = client.create_model_version(
+                name, uri, run_id, tags, model_id=uri.removeprefix("models:/")
+            ).version
+        if move_alias:
+            client.set_registered_model_alias(name, ALIAS, number)
+    return str(number)
+
+
+def _log_model(tracker: Tracker, name: str, folder: Path, run_id: str) -> str:
+    mlflow.set_experiment(experiment_id=tracker.client.get_run(run_id).info.experiment_id)
+    with mlflow.start_run(run_id):
+        return mlflow.pyfunc.log_model(
+            name=name,
+            python_model=str(Path(__file__).with_name("pyfunc.py")),
+            artifacts={"model": str(folder)},
+            code_paths=[str(Path(gpg.__file__).parent)],
+            signature=SIGNATURE,
+            pip_requirements=[f"{package}=={version(package).partition('+')[0]}" for package in REQUIREMENTS],
+        ).model_uri
+
+
+def registered_folder(tracker: Tracker, name: str) -> Path:
+    """The model folder of NAME, NAME@ALIAS or NAME/VERSION. A bare name means its champion, or else the workspace's."""
+    name = name.removeprefix("models:/")
+    try:
+        if "@" not in name and "/" not in name:
+            aliases = tracker.client.get_registered_model(name).aliases
+            name += next((f"@{alias}" for alias in ("champion", ALIAS) if alias in aliases), "/latest")
+        local = Path(mlflow.artifacts.download_artifacts(f"models:/{name}"))
+    except MlflowException as error:
+        known = ", ".join(model.name for model in tracker.client.search_registered_models()) or "none"
+        raise DataError(
+            f"{name}: no such folder or registered model ({first_line(error)}). Registered here: {known}."
+        ) from None
+    return local / mlflow.models.Model.load(local).flavors["python_function"]["artifacts"]["model"]["path"]

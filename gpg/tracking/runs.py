@@ -1,0 +1,112 @@
+"""MLflow runs. Every call can be repeated: a run is found by its training's key, and logged to once."""
+
+import logging
+import os
+import sqlite3
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import mlflow
+from filelock import FileLock
+from mlflow import MlflowClient
+from mlflow.entities import Metric, Param, RunTag
+
+DATABASE, ARTIFACTS = "mlflow.db", "mlartifacts"
+# The columns of MLflow's database that hold an artifact's absolute path.
+PATH_COLUMNS = {
+    "experiments": "artifact_location",
+    "runs": "artifact_uri",
+    "logged_models": "artifact_location",
+    "model_versions": "storage_location",
+}
+
+
+class Tracker:
+    """The store that a bare `mlflow ui` opens in `root`, unless MLFLOW_TRACKING_URI names another."""
+
+    def __init__(self, root: Path) -> None:
+        logging.getLogger("mlflow").setLevel(logging.ERROR)
+        own = f"sqlite:///{root / DATABASE}"
+        uri = os.environ.get("MLFLOW_TRACKING_URI") or own
+        # A server keeps artifacts where it likes. A database would put them in the working directory.
+        self.artifacts = root / ARTIFACTS if uri.startswith("sqlite:") else None
+        self.lock = FileLock(root / f"{DATABASE}.lock")
+        with self.lock:
+            mlflow.set_tracking_uri(uri)
+            self.client = MlflowClient()
+            if uri == own:
+                self._follow_move(root)
+
+    def _follow_move(self, root: Path) -> None:
+        """Mends the paths of a checkout that has been moved or copied."""
+        here = (root / ARTIFACTS).as_uri()
+        for experiment in self.client.search_experiments():
+            before, _, name = experiment.artifact_location.rpartition("/")
+            if before != here and before.endswith(f"/{ARTIFACTS}") and name == experiment.name:
+                with closing(sqlite3.connect(root / DATABASE)) as database, database:
+                    for table, column in PATH_COLUMNS.items():
+                        database.execute(
+                            f"UPDATE {table} SET {column} = replace({column}, ?, ?)", (before, here)
+                        )
+
+    def run(
+        self, experiment: str, key: str, name: str, params: Mapping[str, Any], tags: Mapping[str, str]
+    ) -> str:
+        """The id of this training's run, which is created if there is none."""
+        with self.lock:
+            experiment_id = self._experiment(experiment)
+            for found in self.client.search_runs([experiment_id], f"tags.key = '{key}'"):
+                return found.info.run_id
+            run_id = self.client.create_run(
+                experiment_id, tags={**tags, "key": key}, run_name=name
+            ).info.run_id
+            self.client.log_batch(run_id, params=[Param(name, str(value)) for name, value in params.items()])
+            return run_id
+
+    def _experiment(self, name: str) -> str:
+        found = self.client.get_experiment_by_name(name)
+        if found is None:
+            location = (self.artifacts / name).as_uri() if self.artifacts else None
+            # The tag opens the UI on its view for training runs.
+            return self.client.create_experiment(
+                name, location, {"mlflow.experimentKind": "custom_model_development"}
+            )
+        if found.lifecycle_stage == "deleted":
+            self.client.restore_experiment(found.experiment_id)
+        return found.experiment_id
+
+    def log_curve(self, run_id: str, curve: Sequence[Mapping[str, float]]) -> None:
+        """Logs the points that the run does not have yet."""
+        logged = {metric.step for metric in self.client.get_metric_history(run_id, "train_loss")}
+        metrics = [
+            Metric(name, value, _now(), int(point["step"]))
+            for point in curve
+            for name, value in point.items()
+            if name != "step" and point["step"] not in logged
+        ]
+        self.client.log_batch(run_id, metrics)
+
+    def finish(self, run_id: str, figures: Mapping[str, float], tags: Mapping[str, Any]) -> None:
+        """Logs the figures and tags that differ from what the run has."""
+        run = self.client.get_run(run_id)
+        metrics = [
+            Metric(name, value, _now(), 0)
+            for name, value in figures.items()
+            if run.data.metrics.get(name) != value
+        ]
+        changed = [
+            RunTag(name, str(value)) for name, value in tags.items() if run.data.tags.get(name) != str(value)
+        ]
+        self.client.log_batch(run_id, metrics, tags=changed)
+        if run.info.status != "FINISHED":
+            self.end(run_id, "FINISHED")
+
+    def end(self, run_id: str, status: str) -> None:
+        self.client.set_terminated(run_id, status)
+
+
+def _now() -> int:
+    return int(time.time() * 1000)

@@ -1,0 +1,71 @@
+"""One update of the weights, on one device or shared among several."""
+
+import torch
+from accelerate import Accelerator, DistributedDataParallelKwargs
+from torch import Tensor
+
+from gpg.config import ComputeSettings, TrainSettings
+from gpg.data.batches import make_batch
+from gpg.data.store import Rows, TokenStore
+from gpg.model.device import choose_device
+from gpg.model.mixture import Candidates, Likelihood, Mixture, attention_overlap
+
+
+def make_accelerator(compute: ComputeSettings) -> Accelerator:
+    on_cpu = choose_device(compute.device).type == "cpu"
+    has_bf16 = not on_cpu and torch.cuda.is_bf16_supported(including_emulation=False)
+    bf16 = compute.precision == "bf16" or (compute.precision == "auto" and has_bf16)
+    # A model that only points never uses the backbone's output layer.
+    shared = DistributedDataParallelKwargs(find_unused_parameters=True)
+    return Accelerator(cpu=on_cpu, mixed_precision="bf16" if bf16 else "no", kwargs_handlers=[shared])
+
+
+def coverage_loss(likelihood: Likelihood) -> Tensor:
+    attention = likelihood.log_attention.exp()
+    return attention_overlap(attention, attention.cumsum(1) - attention)[likelihood.mask].sum()
+
+
+class Updater:
+    def __init__(
+        self,
+        network: Mixture,
+        settings: TrainSettings,
+        accelerator: Accelerator,
+        candidates: Candidates | None = None,
+        skip_below: float = 0.0,
+    ) -> None:
+        self.settings, self.accelerator = settings, accelerator
+        self.candidates, self.skip_below = candidates, skip_below
+        self.network = accelerator.prepare(network)
+        self.learned = [weight for weight in network.parameters() if weight.requires_grad]
+        self.optimizer = torch.optim.AdamW(
+            self.learned, settings.learning_rate, weight_decay=settings.weight_decay, fused=True
+        )
+
+    def __call__(self, store: TokenStore, rows: Rows, learning_rate: float) -> tuple[float, int]:
+        """Returns the negative log-likelihood of the whole batch, and its tokens.
+
+        If that or a gradient is not finite, it returns NaN and leaves the weights as they were.
+        """
+        accelerator, processes = self.accelerator, self.accelerator.num_processes
+        tokens = int((store.targets.starts[rows + 1] - store.targets.starts[rows]).sum())
+        mine = rows[accelerator.process_index :: processes]
+        # Every process must take part in the backward pass, so one with no pair borrows one at no weight.
+        share = 1.0 if len(mine) else 0.0
+        batch = make_batch(store, mine if len(mine) else rows[:1], accelerator.device)
+
+        likelihood = self.network(batch, self.candidates, self.skip_below)
+        loss = nll = -share * likelihood.log_prob().sum()
+        if self.settings.coverage_loss:
+            loss = loss + share * self.settings.coverage_loss * coverage_loss(likelihood)
+        self.optimizer.zero_grad()
+        # Gradients are averaged over processes, and the loss is a mean over the whole batch's tokens.
+        accelerator.backward(loss * processes / tokens)
+        norm = torch.nn.utils.clip_grad_norm_(self.learned, self.settings.clip_norm)
+        total = accelerator.reduce(nll.detach(), "sum")
+        if not (total + norm).isfinite():
+            return float("nan"), tokens
+        for group in self.optimizer.param_groups:
+            group["lr"] = learning_rate
+        self.optimizer.step()
+        return total.item(), tokens

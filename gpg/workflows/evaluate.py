@@ -1,0 +1,57 @@
+"""Decodes and scores a trained model on a corpus's validation and test pairs."""
+
+from pathlib import Path
+
+from gpg.config import DecodeSettings
+from gpg.data.pairs import SPLITS, Pair, load_pairs, split_file, write_pairs
+from gpg.decoding.summarizer import summarize
+from gpg.evaluation.likelihood import score_references
+from gpg.evaluation.record import Evaluation
+from gpg.files import new_folder
+from gpg.model.device import choose_device
+from gpg.model.folder import TrainedModel
+from gpg.workflows import layout
+from gpg.workflows.plan import Training
+
+
+def _load(run: Training, device: str) -> TrainedModel:
+    return TrainedModel.load(layout.TRAINING / run.name / "model", choose_device(device))
+
+
+def decode_run(run: Training, settings: DecodeSettings, device: str) -> None:
+    """Both splits get the same search, so a validation figure speaks for the test figure."""
+    model = _load(run, device)
+    with new_folder(layout.SUMMARIES / run.name) as folder:
+        for split in SPLITS[1:]:
+            _, pairs = run.prepared().held_out(split)
+            results = summarize(model, [pair.source for pair in pairs], settings, f"{run.label} {split}")
+            written = (
+                Pair(pair.id, pair.source, result.summary)
+                for pair, result in zip(pairs, results, strict=True)
+            )
+            write_pairs(split_file(folder, split), written)
+
+
+def evaluate_run(run: Training, summaries: Path | None, device: str) -> Evaluation:
+    """With no summaries, only what the references' likelihood tells."""
+    network, prepared = _load(run, device).network, run.prepared()
+    figures, documents = {}, {}
+    for split in SPLITS[1:]:
+        rows, pairs = prepared.held_out(split)
+        figures[split], documents[split] = score_references(network, prepared.tokens(split), rows, pairs)
+        if summaries:
+            from gpg.evaluation.summaries import score_summaries  # Its import takes seconds.
+
+            written = [pair.summary for pair in load_pairs(split_file(summaries, split))]
+            more_figures, more_documents = score_summaries(pairs, written)
+            figures[split] |= more_figures
+            documents[split] |= more_documents
+    return Evaluation(
+        corpus=run.corpus,
+        variant=run.variant,
+        k=run.k,
+        seed=run.seed,
+        validation=figures["validation"],
+        test=figures["test"],
+        documents=documents["test"],
+    )

@@ -1,0 +1,36 @@
+"""Where stages read and write, as dvc.yaml names it."""
+
+import os
+from pathlib import Path
+
+FILES, RAW, CHECKS = Path("data/files"), Path("data/raw"), Path("data/checks")
+PREPARED, ELMO, ALIGNMENT = Path("data/prepared"), Path("data/elmo"), Path("data/alignment")
+TRAINING, SUMMARIES, EVALUATION = Path("runs/training"), Path("runs/summaries"), Path("runs/evaluation")
+START = Path("data/start")
+MODELS, REPORTS = Path("models"), Path("reports")
+
+
+def checkout() -> Path:
+    """The real checkout. A queued or temporary experiment works in a copy, which DVC then deletes."""
+    return Path(os.environ.get("DVC_ROOT", ".")).resolve()
+
+
+def store() -> Path:
+    """Finished runs, checkpoints and alignment shards. They outlive DVC's deleting a stage's outputs."""
+    return checkout() / ".store"
+
+
+def survey_file(corpus: str) -> Path:
+    return Path("data/survey") / f"{corpus}.json"
+
+
+def run_name(corpus: str, variant: str, seed: int) -> str:
+    return f"{corpus}/{variant}-{seed}"
+
+
+def sweep_name(corpus: str, k: int) -> str:
+    return f"{corpus}/sweep-{k}"
+
+
+def evaluation_file(name: str) -> Path:
+    return EVALUATION / f"{name}.json"

@@ -1,0 +1,119 @@
+"""params.yaml: the top-level choices, and the profile that they select."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field, NonNegativeInt, PositiveInt, RootModel
+from ruamel.yaml import YAML, YAMLError
+
+from gpg.config import (
+    EDITING,
+    UNCACHED_ALIGNERS,
+    VARIANTS,
+    Auto,
+    ComputeSettings,
+    EncoderSettings,
+    FileSettings,
+    Name,
+    Profile,
+    Settings,
+    Variant,
+    parse,
+)
+from gpg.errors import ConfigError
+from gpg.files import read_json
+from gpg.workflows import layout
+
+FILE = "params.yaml"
+
+
+class AlignSettings(Settings):
+    encoder: str = "auto"
+    max_k: PositiveInt = 14
+    elmo: str = "original"
+
+
+class Params(Settings):
+    k: PositiveInt | Auto = 6
+    profile: Name = "quick"
+    corpora: Annotated[list[Name], Field(min_length=1)] = ["news"]
+    seeds: Annotated[list[NonNegativeInt], Field(min_length=1)] = [1]
+    variants: Annotated[list[Variant], Field(min_length=1)] = list(VARIANTS)
+    k_sweep: list[PositiveInt] = []
+    files: dict[Name, str] = {}
+    hub: dict[Name, str] = {}
+    columns: dict[Name, FileSettings] = {}
+    start_from: str | None = None
+    align: AlignSettings = AlignSettings()
+    compute: ComputeSettings = ComputeSettings()
+    profiles: dict[Name, dict[str, dict[str, Any]]]
+
+    def of(self, corpus: str) -> Profile:
+        """The chosen profile, with `per_corpus` entries, `auto` values and the top-level choices applied."""
+        place, sections = f"profiles.{self.profile}", {}
+        survey = layout.survey_file(corpus)
+        surveyed = read_json(survey) if survey.exists() else {}
+        for name, section in self.profiles[self.profile].items():
+            values = dict(section)
+            overrides = parse(
+                _PerCorpus, values.pop("per_corpus", {}), FILE, f"{place}.{name}.per_corpus"
+            ).root
+            values |= overrides.get(corpus, {})
+            # Before the survey, and for keys that it has no view on, `auto` is the setting's default.
+            defaults = Profile().model_dump().get(name, {}) | surveyed.get(name, {})
+            sections[name] = {
+                key: defaults.get(key) if value == "auto" else value for key, value in values.items()
+            }
+        _fit_lengths(sections.get("decode", {}), self.profiles[self.profile].get("decode", {}))
+        profile = parse(Profile, sections, FILE, place)
+        chosen: dict[str, Settings] = {}
+        if self.k != "auto":
+            chosen["edit"] = profile.edit.model_copy(update={"k": self.k})
+        if self.align.encoder not in ("auto", profile.align.encoder):
+            chosen["align"] = EncoderSettings(encoder=self.align.encoder)
+        return profile.model_copy(update=chosen)
+
+    def source(self, corpus: str) -> str | None:
+        """Where the user says that this corpus is."""
+        if corpus in self.hub and corpus not in self.files:
+            return "hf://" + self.hub[corpus].removeprefix("hf://")
+        return self.files.get(corpus)
+
+
+def _fit_lengths(decode: dict[str, Any], given: dict[str, Any]) -> None:
+    """A length limit that is set moves an `auto` one out of its way."""
+    shortest, longest = decode.get("min_length"), decode.get("max_length")
+    if isinstance(shortest, int) and isinstance(longest, int) and shortest > longest:
+        if given.get("min_length") == "auto":
+            decode["min_length"] = longest
+        elif given.get("max_length") == "auto":
+            decode["max_length"] = shortest
+
+
+class _PerCorpus(RootModel[dict[str, dict[str, Any]]]):
+    pass
+
+
+def load_params(path: Path = Path(FILE)) -> Params:
+    """Checks every setting of the run, so that the first stage stops on a fault that the last would meet."""
+    try:
+        # YAML 1.2, as DVC writes it: under 1.1, 1e-5 would be a string.
+        params = parse(Params, YAML(typ="safe", pure=True).load(path), FILE)
+    except YAMLError as error:
+        raise ConfigError(f"{path}: not valid YAML: {' '.join(str(error).split()):.300}") from None
+    if params.profile not in params.profiles:
+        raise ConfigError(
+            f"{FILE}: profile: no '{params.profile}'. Choose from {', '.join(params.profiles)}."
+        )
+    for corpus in params.corpora:
+        profile = params.of(corpus)
+        if profile.align.encoder in UNCACHED_ALIGNERS or profile.edit.relation == "separable":
+            continue
+        main = profile.edit.k if set(EDITING) & set(params.variants) else 0
+        for key, k in [("k", main), ("k_sweep", max(params.k_sweep, default=0))]:
+            if k > params.align.max_k:
+                raise ConfigError(
+                    f"{FILE}: {key}: {k} is above align.max_k, which is {params.align.max_k}. "
+                    f"Lower {key}, or set align.max_k={k} to align again."
+                )
+    return params

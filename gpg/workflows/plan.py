@@ -1,0 +1,111 @@
+"""The trainings that params.yaml asks for, and the key under which each is stored."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import gpg
+from gpg.config import EDITING, EditSettings, ModelSettings, Settings, TrainSettings, Variant
+from gpg.data.prepare import Prepared
+from gpg.files import path_hash, read_json, read_manifest, value_hash
+from gpg.workflows import layout
+from gpg.workflows.params import Params
+
+# What, besides settings and data, decides the weights.
+TRAINING_CODE = ("model", "training", "data/batches.py", "data/store.py", "workflows/fit.py")
+CANDIDATE_CODE = ("align/nearest.py", "align/online.py")
+# The file beside a trained model that holds its key and its curve.
+RECORD, RECORD_VERSION = "run.json", 1
+
+
+class Training(Settings):
+    name: str  # Its place under runs/.
+    profile: str
+    corpus: str
+    variant: Variant
+    seed: int
+    model: ModelSettings
+    edit: EditSettings | None
+    train: TrainSettings
+    fine_tunes: bool
+    budget: float = 1.0  # The share of the steps that `train` asks for.
+
+    @property
+    def k(self) -> int | None:
+        """None where training uses no candidates."""
+        return self.edit.k if self.edit and self.edit.relation == "joint" else None
+
+    @property
+    def label(self) -> str:
+        parts = [self.corpus, self.variant, f"k{self.k}" if self.k else "", f"seed{self.seed}"]
+        return "-".join(filter(None, [*parts, "sweep" if self.budget < 1 else ""]))
+
+    def prepared(self) -> Prepared:
+        return Prepared.open(layout.PREPARED / self.corpus)
+
+    @cached_property
+    def key(self) -> str:
+        package = Path(gpg.__file__).parent
+        code = TRAINING_CODE + (CANDIDATE_CODE if self.k else ())
+        identity: dict[str, Any] = self.model_dump(exclude={"name", "profile"})
+        identity["code"] = [path_hash(package / part, "*.py") for part in code]
+        identity["data"] = self.prepared().hash
+        if self.fine_tunes:
+            identity["start"] = path_hash(layout.START)
+        if self.k:
+            identity["candidates"] = path_hash(layout.ALIGNMENT / self.corpus / "alignment.json")
+        elif self.edit:
+            del identity["edit"]["k"]
+        return value_hash(identity)[:16]
+
+    def record(self) -> dict[str, Any]:
+        return read_manifest(layout.TRAINING / self.name / RECORD, RECORD_VERSION)
+
+    @property
+    def stored(self) -> Path:
+        return layout.store() / "runs" / f"{self.label}-{self.key}"
+
+    @property
+    def checkpoint(self) -> Path:
+        return layout.store() / "checkpoints" / f"{self.label}-{self.key}.safetensors"
+
+
+def main_run(params: Params, corpus: str, variant: Variant, seed: int) -> Training:
+    profile = params.of(corpus)
+    model, edit = profile.model, profile.edit
+    if params.start_from:
+        # The shapes are those of the model that training starts from.
+        start = read_json(layout.START / "config.json")
+        kept = {"dropout", "freeze_embeddings"}
+        model = model.model_copy(
+            update={key: value for key, value in start["model"].items() if key not in kept}
+        )
+        if start["edit"]:
+            edit = edit.model_copy(update={"relation_size": start["edit"]["relation_size"]})
+    return Training(
+        name=layout.run_name(corpus, variant, seed),
+        profile=params.profile,
+        corpus=corpus,
+        variant=variant,
+        seed=seed,
+        model=model,
+        edit=edit if variant in EDITING else None,
+        train=profile.train,
+        fine_tunes=params.start_from is not None,
+    )
+
+
+def main_runs(params: Params, corpus: str) -> list[Training]:
+    return [main_run(params, corpus, variant, seed) for variant in params.variants for seed in params.seeds]
+
+
+def sweep_run(params: Params, corpus: str, k: int) -> Training:
+    """`gpg` at another k. Only the paper's relation has a k to vary."""
+    run = main_run(params, corpus, "gpg", params.seeds[0])
+    edit = run.edit and run.edit.model_copy(update={"k": k, "relation": "joint"})
+    budget = params.of(corpus).sweep.budget
+    return run.model_copy(update={"name": layout.sweep_name(corpus, k), "edit": edit, "budget": budget})
+
+
+def sweep_runs(params: Params, corpus: str) -> list[Training]:
+    return [sweep_run(params, corpus, k) for k in params.k_sweep]

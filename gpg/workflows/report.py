@@ -1,0 +1,44 @@
+"""Gathers the evaluations that params.yaml asks for. Others may lie beside them, from earlier runs."""
+
+import logging
+from statistics import fmean
+
+from gpg.data.prepare import Prepared
+from gpg.evaluation.record import Evaluation
+from gpg.files import read_json, write_json
+from gpg.reporting.report import CorpusFacts, write_report
+from gpg.workflows import layout
+from gpg.workflows.params import Params
+from gpg.workflows.plan import main_runs, sweep_runs
+
+log = logging.getLogger(__name__)
+
+
+def report_all(params: Params) -> None:
+    results, sweep = [], []
+    for corpus in params.corpora:
+        names = [f"{corpus}/lead", *(run.name for run in main_runs(params, corpus))]
+        results += [Evaluation.load(layout.evaluation_file(name)) for name in names]
+        sweep += [Evaluation.load(layout.evaluation_file(run.name)) for run in sweep_runs(params, corpus)]
+    folder = layout.REPORTS / params.profile
+    write_report(
+        folder, params.profile, results, sweep, {corpus: _facts(params, corpus) for corpus in params.corpora}
+    )
+
+    # Validation figures only, so that choosing among experiments never looks at test data.
+    headline = "gpg" if "gpg" in params.variants else params.variants[0]
+    figures = [run.validation for run in results if run.variant == headline]
+    columns = {"val_rouge1": "rouge1", "val_ppl": "ppl_piece", "val_edited": "point_edited"}
+    metrics = {column: round(fmean(found[name] for found in figures), 2) for column, name in columns.items()}
+    write_json(layout.REPORTS / "metrics.json", metrics)
+    log.info("Open %s", folder / "index.html")
+
+
+def _facts(params: Params, corpus: str) -> CorpusFacts:
+    raw, profile = read_json(layout.RAW / corpus / "corpus.json"), params.of(corpus)
+    return CorpusFacts(
+        **Prepared.open(layout.PREPARED / corpus).pairs,
+        aligner=profile.align.encoder,
+        sweep_budget=profile.sweep.budget,
+        official=raw["written"] == raw["official_counts"],
+    )

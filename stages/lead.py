@@ -1,0 +1,16 @@
+"""Scores the opening of each source as its summary, at the length that is best on validation data."""
+
+from gpg.data.prepare import Prepared
+from gpg.evaluation.lead import evaluate_lead
+from gpg.workflows import layout
+from stages import run_stage
+
+
+def main(corpus: str) -> None:
+    prepared = Prepared.open(layout.PREPARED / corpus)
+    (_, validation), (_, test) = prepared.held_out("validation"), prepared.held_out("test")
+    evaluate_lead(corpus, validation, test).save(layout.evaluation_file(f"{corpus}/lead"))
+
+
+if __name__ == "__main__":
+    run_stage(main)

@@ -1,0 +1,13 @@
+"""Brings MLflow's runs and registry up to date with the pipeline's outputs."""
+
+from gpg.workflows.params import load_params
+from gpg.workflows.register import register_all
+from stages import run_stage
+
+
+def main() -> None:
+    register_all(load_params())
+
+
+if __name__ == "__main__":
+    run_stage(main)

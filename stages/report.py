@@ -1,0 +1,13 @@
+"""Writes the tables, the plots and the page, and the few figures that `dvc exp show` lists."""
+
+from gpg.workflows.params import load_params
+from gpg.workflows.report import report_all
+from stages import run_stage
+
+
+def main() -> None:
+    report_all(load_params())
+
+
+if __name__ == "__main__":
+    run_stage(main)

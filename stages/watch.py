@@ -1,0 +1,16 @@
+"""Notes the hash of a user's corpus. `download` depends on the note, and so reruns when the corpus changes."""
+
+from pathlib import Path
+
+from gpg.files import path_hash, write_json
+from gpg.workflows import layout
+from gpg.workflows.params import load_params
+from stages import run_stage
+
+
+def main(corpus: str) -> None:
+    write_json(layout.FILES / f"{corpus}.json", {"sha256": path_hash(Path(load_params().files[corpus]))})
+
+
+if __name__ == "__main__":
+    run_stage(main)
