@@ -1,0 +1,157 @@
+import gzip
+import json
+import logging
+from pathlib import Path
+
+import pytest
+
+from gpg.data.pairs import Pair
+from gpg.errors import DataError
+from gpg.evaluation.summaries import score_summaries
+from gpg.workflows import score
+from gpg.workflows.score import score_files
+
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="needs the published outputs in ../shared/data")
+
+PREDICTIONS = ["Zürich mill closes", "rain floods the town", "team wins cup"]
+REFERENCES = ["Mill in Zürich closed", "town flooded by rain", "team wins the cup"]
+PERFECT = pytest.approx({"rouge1": 100, "rouge2": 100, "rougeL": 100})
+
+
+def lines(texts):
+    return "".join(f"{text}\n" for text in texts)
+
+
+def objects(rows):
+    return lines(json.dumps(row, ensure_ascii=False) for row in rows)
+
+
+def with_ids(texts, ids="abc"):
+    return objects({"id": key, "summary": text} for key, text in zip(ids, texts, strict=False))
+
+
+@pytest.fixture
+def run(tmp_path):
+    def run(predictions, references, suffix=".txt", encode=str.encode):
+        files = tmp_path / f"predictions{suffix}", tmp_path / f"references{suffix}"
+        for file, text in zip(files, (predictions, references), strict=True):
+            file.write_bytes(encode(text))
+        return score_files(*files)
+
+    return run
+
+
+@pytest.fixture
+def expected():
+    figures, _ = score_summaries([Pair("", "", text) for text in REFERENCES], PREDICTIONS)
+    return {name: figures[name] for name in ("rouge1", "rouge2", "rougeL")}
+
+
+def test_files_score_as_in_the_pipeline_and_alike_each_time(run, expected):
+    assert (
+        run(lines(PREDICTIONS), lines(REFERENCES)) == run(lines(PREDICTIONS), lines(REFERENCES)) == expected
+    )
+
+
+def test_json_lines_are_paired_by_id(run, expected):
+    assert run(with_ids(PREDICTIONS[::-1], [3, 2, 1]), with_ids(REFERENCES, "123"), ".jsonl") == expected
+
+
+def test_a_file_without_ids_is_paired_by_position(run, expected):
+    assert run(lines(PREDICTIONS), with_ids(REFERENCES)) == expected
+    assert run(objects({"summary": text} for text in PREDICTIONS), with_ids(REFERENCES), ".jsonl") == expected
+
+
+@pytest.mark.parametrize(("form", "suffix"), [(lines, ".txt"), (with_ids, ".jsonl"), (with_ids, ".json")])
+@pytest.mark.parametrize(
+    "encode",
+    [
+        lambda text: text.encode("utf-8-sig"),
+        lambda text: text.encode("utf-16"),
+        lambda text: text.replace("\n", "\r\n").encode(),
+        lambda text: f"{text}\n \n".encode(),
+        lambda text: text.rstrip().encode(),
+        lambda text: text.replace('"id"', '"ID"').replace('"summary"', '"Summary"').encode(),
+    ],
+    ids=["bom", "utf-16", "crlf", "blank-end", "no-last-newline", "key-case"],
+)
+def test_files_as_people_save_them_score_alike(run, expected, form, suffix, encode):
+    assert run(form(PREDICTIONS), form(REFERENCES), suffix, encode) == expected
+
+
+def test_gzipped_files_score_alike(run, expected):
+    files = with_ids(PREDICTIONS), with_ids(REFERENCES)
+    assert run(*files, ".jsonl.gz", lambda text: gzip.compress(text.encode())) == expected
+
+
+def test_identical_texts_in_other_scripts_score_100(run):
+    text = lines(["今天北京下雨。", "आज दिल्ली में बारिश हुई।", "В Москве идёт дождь."])
+    assert run(text, text) == PERFECT
+
+
+def test_sentences_within_a_line_may_come_in_any_order(run):
+    assert run("c d . a b .\n", "a b . c d .\n")["rougeL"] == 100
+
+
+def test_references_are_never_cut(run):
+    reference = " ".join(f"w{i}" for i in range(1999))
+    assert run("w1998\n", reference)["rouge1"] == pytest.approx(200 / 2000)
+
+
+@pytest.mark.parametrize("first", [{}, {"summary": "mill shuts"}])
+def test_the_best_of_several_references_counts(run, first):
+    references = objects([{"id": "a", **first, "references": ["mill shuts", "plant closes"]}])
+    assert run(with_ids(["plant closes"]), references, ".jsonl") == PERFECT
+
+
+def test_references_kept_beside_a_prediction_are_not_scored_as_it(run):
+    predictions = objects([{"id": "a", "summary": "", "references": ["mill shuts"]}])
+    assert run(predictions, with_ids(["mill shuts"]), ".jsonl")["rouge1"] == 0
+
+
+def test_an_empty_last_prediction_scores_zero_with_a_notice(run, caplog, monkeypatch):
+    monkeypatch.setattr(score.log, "handlers", [caplog.handler])
+    with caplog.at_level(logging.WARNING):
+        assert run("a b\n\n\n", "a b\nc d\n")["rouge1"] == 50
+    assert "predictions.txt:2: no words" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("predictions", "fault"),
+    [
+        (with_ids(PREDICTIONS, "ac"), "no prediction for 1 of 3 ids, first 'b'"),
+        (with_ids(PREDICTIONS, "aba"), "predictions.txt:3: id 'a' is also at .*predictions.txt:1"),
+        (with_ids(PREDICTIONS, "abz"), "predictions.txt:3: id 'z' has no reference"),
+        (with_ids(PREDICTIONS, ["a", None, "c"]), "predictions.txt:2: no id"),
+        (lines(PREDICTIONS[:2]), "2 predictions, but .* has 3 references"),
+        (lines(["summary", *PREDICTIONS]), "4 predictions, but .* has 3 references"),
+        ("", "0 predictions"),
+        (objects([{"id": "a", "output": "x"}]), "no 'summary' key; found .'id', 'output'"),
+        (with_ids(PREDICTIONS)[:-9], "predictions.txt:3: not valid JSON"),
+    ],
+)
+def test_predictions_that_do_not_match_are_refused(run, predictions, fault):
+    with pytest.raises(DataError, match=fault):
+        run(predictions, with_ids(REFERENCES))
+
+
+def test_unusable_references_are_refused(run):
+    with pytest.raises(DataError, match="holds no references"):
+        run("a\n", "\n")
+    with pytest.raises(DataError, match="a table, not a line file"):
+        run("id,summary\n1,a\n", "id,summary\n1,b\n", ".csv")
+
+
+@needs_data
+@pytest.mark.slow
+def test_published_cnndm_outputs_get_their_published_scores():
+    outputs = DATA / "outputs" / "cnndm_pointer_gen_coverage.jsonl.gz"
+    scores = score_files(outputs, DATA / "cnndm" / "official_test.jsonl.gz")
+    assert scores == pytest.approx({"rouge1": 39.24, "rouge2": 17.22, "rougeL": 36.15}, abs=0.1)
+
+
+@needs_data
+def test_published_xsum_outputs_get_their_published_scores():
+    scores = score_files(DATA / "outputs" / "xsum_ptgen.txt", DATA / "outputs" / "xsum_references.txt")
+    assert scores == pytest.approx({"rouge1": 29.70, "rouge2": 9.21, "rougeL": 23.24}, abs=0.5)
