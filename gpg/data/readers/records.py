@@ -22,7 +22,7 @@ def json_lines_rows(texts: Iterable[str], name: str, reading: Reading) -> Rows:
             place = f"{name}:{number}"
             try:
                 # Files joined with `cat` have a byte-order mark at each seam.
-                yield place, from_json(line.lstrip("\ufeff")) if line.strip() else None
+                yield place, from_json(line.lstrip("\ufeff").rstrip()) if line.strip() else None
             except ValueError as error:
                 raise _not_json(place, error, "one whole object a line (name an array .json)") from None
 
