@@ -21,6 +21,7 @@ DELIMITERS = ",\t;|"
 class Cells(NamedTuple):
     place: str
     values: Sequence[object]
+    ended: bool = True  # False for a last line with no line break, where a file may have been cut.
 
 
 def table_rows(table: Iterator[Cells], reading: Reading, ragged: bool = False) -> Rows:
@@ -33,21 +34,22 @@ def table_rows(table: Iterator[Cells], reading: Reading, ragged: bool = False) -
     header = head[start].values
     chosen = reading.choose(header, head[start].place)
     reading.skipped["above the header"] += filled.index(start)
-    names = {i: normalised(header[i]) for i in chosen.values()}
-    for place, values in chain(head[start + 1 :], table):
+    names = {i: normalised(header[i]) for i in range(len(header)) if not is_blank(header[i])}
+    for place, values, ended in chain(head[start + 1 :], table):
         if all(map(is_blank, values)):
             yield None
             continue
-        if not ragged and (len(values) <= max(names) or _filled(values[len(header) :])):
+        last_needed = max(chosen.values() if ended else names)
+        if not ragged and (len(values) <= last_needed or _filled(values[len(header) :])):
             raise DataError(
                 f"{place}: {len(values)} cell(s) under a header of {len(header)}. Check that the file "
                 "is whole and holds no notes, and that cells with separators or line breaks are quoted."
             )
-        cells = {i: values[i] if i < len(values) else None for i in names}
-        if len(names) > 1 and all(_is_named(cells[i], names[i]) for i in names):
+        cells = dict(enumerate(values))
+        if len(names) > 1 and all(_is_named(cells.get(i), names[i]) for i in names):
             reading.skipped["repeats the header"] += 1
         else:
-            yield make_row(place, {role: cells[i] for role, i in chosen.items()})
+            yield make_row(place, {role: cells.get(i) for role, i in chosen.items()})
 
 
 def _is_named(cell: object, name: str) -> bool:
@@ -125,7 +127,7 @@ def _records(lines: Iterable[str], name: str, delimiter: str, spaced: bool) -> I
                 ) from None
             # Most programs write TSV with no quoting, so a cell may simply begin with a quotation.
             values = last.rstrip("\r\n").split("\t")
-        yield Cells(f"{name}:{start}", values)
+        yield Cells(f"{name}:{start}", values, ended=last.endswith(("\n", "\r")))
 
 
 def workbook_rows(file: Path, reading: Reading) -> Rows:

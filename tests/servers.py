@@ -1,0 +1,82 @@
+"""A web server on loopback that stands in for Hugging Face and other hosts, faults included."""
+
+import hashlib
+import json
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+COMMIT = "0123456789abcdef0123456789abcdef01234567"
+
+
+class Server(ThreadingHTTPServer):
+    def __init__(self, files: dict[str, bytes]) -> None:
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.files = files  # By path, which begins with a slash.
+        self.faults: list[int | str] = []  # One for each coming request: a status, or "cut" to stop halfway.
+        self.ranges = True
+        self.requests: list[tuple[str, str | None]] = []  # Each GET's path and Range header.
+
+    def add_data_set(self, repository: str, files: dict[str, bytes]) -> None:
+        """Serves the files as huggingface_hub asks for them."""
+        listing = {"id": repository, "sha": COMMIT, "siblings": [{"rfilename": name} for name in files]}
+        self.files[f"/api/datasets/{repository}"] = json.dumps(listing).encode()
+        self.files |= {
+            f"/datasets/{repository}/resolve/{COMMIT}/{name}": body for name, body in files.items()
+        }
+
+
+@contextmanager
+def serve(files: dict[str, bytes] | None = None) -> Iterator[Server]:
+    """Point HF_ENDPOINT at `.url` to have it answer for Hugging Face."""
+    with Server(dict(files or {})) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: Server
+
+    def do_HEAD(self) -> None:
+        self._headers()
+
+    def do_GET(self) -> None:
+        self.server.requests.append((self.path, self.headers["Range"]))
+        fault = self.server.faults.pop(0) if self.server.faults else None
+        if isinstance(fault, int):
+            self.send_error(fault)
+            return
+        body = self._headers()
+        self.wfile.write(body[: len(body) // 2] if fault == "cut" else body)
+
+    def _headers(self) -> bytes:
+        """Returns the body that is to follow."""
+        body = self.server.files.get(self.path.partition("?")[0])
+        if body is None:
+            self.send_error(404)
+            return b""
+        tag = f'"{hashlib.sha256(body).hexdigest()}"'
+        wanted = re.fullmatch(r"bytes=(\d+)-", self.headers["Range"] or "")
+        start = (
+            int(wanted[1]) if wanted and self.server.ranges and self.headers["If-Range"] in (None, tag) else 0
+        )
+        if start and start >= len(body):
+            self.send_error(416)
+            return b""
+        self.send_response(206 if start else 200)
+        if start:
+            self.send_header("Content-Range", f"bytes {start}-{len(body) - 1}/{len(body)}")
+        self.send_header("Content-Length", str(len(body) - start))
+        self.send_header("ETag", tag)
+        self.send_header("X-Repo-Commit", COMMIT)
+        self.end_headers()
+        return body[start:]
+
+    def log_message(self, format: str, *args: object) -> None:
+        """Keeps requests out of the tests' output."""
