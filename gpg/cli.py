@@ -46,6 +46,8 @@ def summarize(
     beam_size: int | None = None,
     min_length: Annotated[int | None, typer.Option(help="In pieces.")] = None,
     max_length: Annotated[int | None, typer.Option(help="In pieces.")] = None,
+    pointing: Annotated[float, typer.Option(help="From generating (-4) to copying and editing (4).")] = 0.0,
+    source_only: Annotated[bool, typer.Option("--source-only", help="Copy or edit every word.")] = False,
     exact: Annotated[bool, typer.Option("--exact", help="Sum over every source position.")] = False,
     source_column: Column = None,
     device: Device = "auto",
@@ -57,7 +59,13 @@ def summarize(
     summarizer = load(model, device)
     texts = read_documents(file, _columns(source_column))
     for result in summarizer.summarize(
-        texts, beam_size=beam_size, min_length=min_length, max_length=max_length, exact=exact
+        texts,
+        beam_size=beam_size,
+        min_length=min_length,
+        max_length=max_length,
+        pointing=pointing,
+        source_only=source_only,
+        exact=exact,
     ):
         print(json.dumps(asdict(result), ensure_ascii=False) if as_json else result.summary)
 
@@ -80,6 +88,7 @@ def score(predictions: Path, references: Path) -> None:
 
 
 def main() -> None:
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     with terminal():
         try:
             sys.exit(app(standalone_mode=False))

@@ -1,5 +1,6 @@
 """Typed, frozen settings of each stage. docs/params.md explains each."""
 
+import math
 from difflib import get_close_matches
 from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
@@ -105,7 +106,13 @@ class DecodeSettings(Settings):
     no_repeat_ngram: NonNegativeInt = 0
     coverage_penalty: NonNegativeFloat = 0.0
     skip_mass: Share = 0.0
+    pointing: float = 0.0
+    source_only: bool = False
     batch_size: PositiveInt = 32
+
+    @property
+    def pointing_odds(self) -> float:
+        return math.inf if self.source_only else self.pointing
 
     @model_validator(mode="after")
     def _lengths_agree(self) -> Self:

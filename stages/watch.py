@@ -1,4 +1,4 @@
-"""Notes the hash of a user's corpus. `download` depends on the note, and so reruns when the corpus changes."""
+"""Notes the hash of a user's corpus, so that `download`, which depends on the note, sees a change."""
 
 from pathlib import Path
 

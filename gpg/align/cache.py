@@ -70,7 +70,7 @@ def build_alignment(
     shards: Path,
     device: torch.device,
 ) -> None:
-    """Writes the cache to `out`. Finished shards wait under `shards`, so that a killed run goes on from there."""
+    """Writes the cache to `out`. Finished shards wait under `shards`, where a killed run finds them."""
     weights = path_hash(elmo_weights) if settings.encoder in ELMO_ALIGNERS else None
     code = path_hash(Path(__file__).parent, "*.py")
     shards = shards / value_hash([prepared.hash, settings.model_dump(), max_k, weights, code])[:16]

@@ -6,7 +6,7 @@ from pathlib import Path
 from gpg.config import DecodeSettings, parse
 from gpg.decoding.provenance import Summary
 from gpg.decoding.summarizer import summarize
-from gpg.errors import DataError
+from gpg.errors import ConfigError, DataError
 from gpg.model.device import choose_device
 from gpg.model.folder import TrainedModel
 
@@ -24,11 +24,15 @@ class Summarizer:
         beam_size: int | None = None,
         min_length: int | None = None,
         max_length: int | None = None,
+        pointing: float = 0.0,
+        source_only: bool = False,
         exact: bool = False,
     ) -> list[Summary]:
         """One summary per text, in order; a blank text gets a blank one.
 
         Settings left out are those that the model was evaluated with. Lengths count pieces.
+        `pointing` is a dial from generating (negative) to copying and editing (positive), in log-odds.
+        With `source_only`, every word is copied or edited from the source.
         `exact` sums over every source position, with no pruning.
         """
         if isinstance(texts, str):
@@ -37,6 +41,8 @@ class Summarizer:
         for number, text in enumerate(texts, 1):
             if not isinstance(text, str):
                 raise DataError(f"summarize: text {number} is {text!r:.40}. Give strings.")
+        if self._model.network.pointer is None and (pointing or source_only):
+            raise ConfigError("summarize: this model cannot point. For pointing and source_only, use gpg.")
         own = self._model.config.decode
         # A length that is asked for moves the model's other limit out of its way.
         settings = own.model_dump() | {
@@ -45,6 +51,8 @@ class Summarizer:
             if min_length is None
             else min_length,
             "max_length": max(own.max_length, min_length or 0) if max_length is None else max_length,
+            "pointing": own.pointing + pointing,
+            "source_only": own.source_only or source_only,
             "skip_mass": 0.0 if exact else own.skip_mass,
         }
         return summarize(self._model, texts, parse(DecodeSettings, settings, "summarize"))

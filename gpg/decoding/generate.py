@@ -32,7 +32,9 @@ def generate(network: Mixture, source: Tensor, settings: DecodeSettings) -> list
 
     def step(last: Tensor, state: SearchState) -> tuple[Tensor, SearchState]:
         readout, decoder = backbone.step(state.memory, last, state.decoder)
-        probs = network.distribution(state.memory, state.keys, readout, settings.skip_mass)
+        probs = network.distribution(
+            state.memory, state.keys, readout, settings.skip_mass, settings.pointing_odds
+        )
         probs[..., backbone.pad] = 0
         attention = readout.log_attention.exp()
         if settings.coverage_penalty:

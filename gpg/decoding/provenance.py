@@ -38,7 +38,7 @@ def trace(
     pointing: np.ndarray,
     casing: Casing | None,
 ) -> Summary:
-    """`spans` holds the word of each source piece; `log_probs` (T,) and `pointing` (T,S) are per summary piece."""
+    """`spans` has each source piece's word; `log_probs` (T,) and `pointing` (T,S) are by summary piece."""
     # The first word of the source has a capital whatever it is, so it says nothing about spelling.
     in_source = {source[start:end].lower(): source[start:end] for start, end in spans if start > spans[0][0]}
     traced: list[Word] = []

@@ -14,7 +14,7 @@ from gpg.config import DecodeSettings
 from gpg.model.backbone import Reorderable
 
 State = TypeVar("State", bound=Reorderable)
-# The last token of each hypothesis (B,T) -> the probabilities of the next (B,T,V), which search may overwrite.
+# From each hypothesis's last token (B,T) to the probabilities of the next (B,T,V), which search overwrites.
 Step = Callable[[Tensor, State], tuple[Tensor, State]]
 
 
@@ -37,7 +37,10 @@ def beam_search(
         probs, state = step(last, state)
         _block_repeats(probs, tokens, settings.no_repeat_ngram)
         if length <= settings.min_length:
+            # A hypothesis may end early only where nothing else is left to it.
+            ending = probs[..., end].clone()
             probs[..., end] = 0
+            probs[..., end] = ending * (probs.amax(-1) == 0)
         scores, slots, last = _best_extensions(probs, scores, width)
         tokens = torch.cat([tokens.take_along_dim(slots[..., None], 1), last[..., None]], dim=-1)
 

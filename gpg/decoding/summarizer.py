@@ -41,9 +41,8 @@ def summarize(
             found[0].tokens if found else [backbone.end] for found in generate(network, source, settings)
         ]
         target = torch.from_numpy(Ragged.of(written).padded(np.arange(len(rows)), backbone.pad))
-        likelihood = network(
-            Batch(rows, source, target.to(network.device)), None, TRACE_SKIP if settings.skip_mass else 0
-        )
+        batch, skip = Batch(rows, source, target.to(network.device)), TRACE_SKIP if settings.skip_mass else 0
+        likelihood = network(batch, None, skip, settings.pointing_odds)
         log_probs, pointing = likelihood.log_prob().cpu().numpy(), likelihood.pointing().cpu().numpy()
         for index, encoded in enumerate(tokenizer.encode([texts[row] for row in rows])):
             row, tokens = rows[index], written[index]

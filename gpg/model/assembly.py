@@ -8,6 +8,7 @@ from gpg.config import EDITING, DecodeSettings, EditSettings, ModelSettings, Set
 from gpg.model.heads import Copy, Edit, Pointer
 from gpg.model.lstm import LstmBackbone
 from gpg.model.mixture import Mixture
+from gpg.model.separable import SeparableEdit
 
 
 class ModelConfig(Settings):
@@ -27,5 +28,7 @@ def build_model(config: ModelConfig, embeddings: np.ndarray | None = None) -> Mi
     if config.variant == "pointer_gen":
         pointer = Copy()
     elif config.variant in EDITING:
-        pointer = Edit(backbone.hidden_size, backbone.embedding_size, config.edit or EditSettings())
+        settings = config.edit or EditSettings()
+        head = Edit if settings.relation == "joint" else SeparableEdit
+        pointer = head(backbone.hidden_size, backbone.embedding_size, settings)
     return Mixture(backbone, generates=config.variant != "gpg_ptr", pointer=pointer)

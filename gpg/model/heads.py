@@ -42,7 +42,7 @@ class Pointer(nn.Module, ABC):
         """probs (B,T,V) += sum_i weight_i delta(. | x_i), with at most `skip_mass` of it misplaced."""
 
 
-def _add_copies(probs: Tensor, memory: Memory, weight: Tensor) -> None:
+def add_copies(probs: Tensor, memory: Memory, weight: Tensor) -> None:
     probs.scatter_add_(-1, memory.ids[:, None].expand_as(weight), weight)
 
 
@@ -61,11 +61,11 @@ class Copy(Pointer):
     def add_to(
         self, probs: Tensor, memory: Memory, keys: Tensor, state: Tensor, weight: Tensor, skip_mass: float
     ) -> None:
-        _add_copies(probs, memory, weight)
+        add_copies(probs, memory, weight)
 
 
 class Relation(nn.Module):
-    """The layers of a residual ReLU network after its first. It starts at zero, so an edit starts as a copy."""
+    """A residual ReLU network after its first layer. It starts at zero, so an edit starts as a copy."""
 
     def __init__(self, size: int, embedding_size: int) -> None:
         super().__init__()
@@ -147,7 +147,7 @@ class Edit(Pointer):
         light[..., -1] = False
         skipped = torch.empty_like(light).scatter_(-1, order, light)
         # The lightest positions are copied unedited. That keeps the sum at 1, and is near what an edit does.
-        _add_copies(probs, memory, weight * skipped)
+        add_copies(probs, memory, weight * skipped)
         rows = (~skipped).nonzero(as_tuple=True)
         queries = self._queries(memory, keys, self.from_state(state), rows)
         add_softmaxes(

@@ -65,7 +65,7 @@ class LstmBackbone(Backbone):
         mask = memory.mask[:, None].to(memory.states.dtype)
         hidden = self.bridge(mask @ memory.states / mask.sum(-1, keepdim=True)).tanh()
         zeros = torch.zeros_like(hidden)
-        return DecoderState(hidden, zeros, zeros, torch.zeros_like(mask, dtype=torch.float32))
+        return DecoderState(hidden, zeros, zeros, torch.zeros_like(mask, dtype=memory.table.dtype))
 
     def read(self, memory: Memory, previous: Tensor) -> Readout:
         state, embedded = self.begin(memory), self._embed(previous, memory.table)
@@ -110,7 +110,7 @@ class LstmBackbone(Backbone):
         return here / here.sum(-1, keepdim=True).clamp(min=1) @ memory.states
 
     def _attend(self, memory: Memory, hidden: Tensor, coverage: Tensor) -> tuple[Tensor, Tensor]:
-        scores = (self.attention(hidden) @ memory.states.mT).float()
+        scores = (self.attention(hidden) @ memory.states.mT).to(memory.table.dtype)
         if self.coverage_weight is not None:
             scores = scores + self.coverage_weight * coverage
         log_attention = scores.masked_fill(~memory.mask[:, None], -torch.inf).log_softmax(-1)

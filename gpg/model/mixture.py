@@ -1,5 +1,6 @@
 """p(y) = p_gen p_vocab(y) + (1 - p_gen) sum_i a_i delta(y | x_i), for all four models."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from torch.nn import functional as F
 
 from gpg.data.batches import Batch
 from gpg.model.backbone import Backbone, Memory, Readout
-from gpg.model.heads import Pointer
+from gpg.model.heads import Pointer, add_copies
 from gpg.model.softmax import target_log_probs
 
 # The source positions that each target token may point at: (B,T,K), with -1 in spare slots.
@@ -32,40 +33,41 @@ class Likelihood(NamedTuple):
         return (self.log_point - self.log_prob()[..., None]).exp()
 
 
-class Gate(nn.Module):
-    """log p_gen and log (1 - p_gen), learned."""
-
-    def __init__(self, hidden_size: int) -> None:
-        super().__init__()
-        self.logit = nn.Sequential(
-            nn.Linear(2 * hidden_size, hidden_size // 2), nn.Tanh(), nn.Linear(hidden_size // 2, 1)
-        )
-
-    def forward(self, readout: Readout) -> tuple[Tensor, Tensor]:
-        logit = self.logit(torch.cat([readout.state, readout.context], dim=-1))[..., 0].float()
-        return F.logsigmoid(logit), F.logsigmoid(-logit)
-
-
 class Mixture(nn.Module):
-    """A backbone that generates, points, or does both under a gate."""
+    """A backbone that generates, points, or does both under a gate.
+
+    At decoding, `pointing` is added to the gate's log-odds of pointing. At infinity nothing is generated,
+    and the source's end token, which is no word, can only be copied.
+    """
 
     def __init__(self, backbone: Backbone, generates: bool, pointer: Pointer | None) -> None:
         super().__init__()
         self.backbone, self.generates, self.pointer = backbone, generates, pointer
-        self.gate = Gate(backbone.hidden_size) if generates and pointer is not None else None
+        size = backbone.hidden_size
+        gated = generates and pointer is not None
+        self.gate = (
+            nn.Sequential(nn.Linear(2 * size, size // 2), nn.Tanh(), nn.Linear(size // 2, 1))
+            if gated
+            else None
+        )
 
     @property
     def device(self) -> torch.device:
         return next(self.parameters()).device
 
     def forward(
-        self, batch: Batch, candidates: Candidates | None = None, skip_below: float = 0.0
+        self,
+        batch: Batch,
+        candidates: Candidates | None = None,
+        skip_below: float = 0.0,
+        pointing: float = 0.0,
     ) -> Likelihood:
         """Exact by default. Candidates, and skipping terms under that share of p(y), give a lower bound."""
-        target, mask = batch.target, batch.target != self.backbone.pad
-        memory = self.backbone.encode(batch.source)
-        readout = self.backbone.read(memory, F.pad(target[:, :-1], (1, 0), value=self.backbone.start))
-        log_gen, log_not_gen = self._log_gate(readout)
+        backbone, target = self.backbone, batch.target
+        mask = target != backbone.pad
+        memory = backbone.encode(batch.source)
+        readout = backbone.read(memory, F.pad(target[:, :-1], (1, 0), value=backbone.start))
+        log_gen, log_not_gen = self._log_gate(readout, pointing)
 
         log_generate = torch.zeros_like(log_gen).masked_fill(mask, -torch.inf)
         if self.generates:
@@ -77,21 +79,28 @@ class Mixture(nn.Module):
             allowed = mask[..., None]
             if candidates is not None:
                 with torch.no_grad():
-                    allowed = allowed & _chosen(candidates(self.backbone, batch, memory, readout), log_point)
+                    allowed = allowed & _chosen(candidates(backbone, batch, memory, readout), log_point)
             # Not renormalised, so the sum over candidates stays a lower bound.
             log_weight = (log_not_gen[..., None] + readout.log_attention).masked_fill(~allowed, -torch.inf)
-            log_point = self.pointer.log_terms(
+            if pointing == math.inf:
+                at_end = (memory.ids == backbone.end)[:, None]
+                log_point = log_weight.masked_fill(~at_end | (target != backbone.end)[..., None], -torch.inf)
+                log_weight = log_weight.masked_fill(at_end, -torch.inf)
+            terms = self.pointer.log_terms(
                 memory, readout.state, target, log_weight, log_generate, skip_below
             )
+            log_point = torch.maximum(log_point, terms) if pointing == math.inf else terms
         return Likelihood(log_generate, log_point, readout.log_attention, mask)
 
     def keys(self, memory: Memory) -> Tensor:
         return memory.ids if self.pointer is None else self.pointer.keys(memory)
 
     @torch.no_grad()
-    def distribution(self, memory: Memory, keys: Tensor, readout: Readout, skip_mass: float = 0.0) -> Tensor:
+    def distribution(
+        self, memory: Memory, keys: Tensor, readout: Readout, skip_mass: float = 0.0, pointing: float = 0.0
+    ) -> Tensor:
         """p(y) for every y: (B,T,V), within `skip_mass` of the exact one in total variation."""
-        log_gen, log_not_gen = self._log_gate(readout)
+        log_gen, log_not_gen = self._log_gate(readout, pointing)
         if self.generates:
             logits = readout.query @ memory.table.T
             probs = torch.softmax(logits, -1, out=logits).mul_(log_gen.exp()[..., None])
@@ -99,14 +108,21 @@ class Mixture(nn.Module):
             probs = memory.table.new_zeros(*log_gen.shape, len(memory.table))
         if self.pointer is not None:
             weight = (log_not_gen[..., None] + readout.log_attention).exp()
+            if pointing == math.inf:
+                at_end = (memory.ids == self.backbone.end)[:, None]
+                add_copies(probs, memory, weight * at_end)
+                weight = weight * ~at_end
             self.pointer.add_to(probs, memory, keys, readout.state, weight, skip_mass)
         return probs
 
-    def _log_gate(self, readout: Readout) -> tuple[Tensor, Tensor]:
-        if self.gate is not None:
-            return self.gate(readout)
-        certain = readout.log_attention.new_zeros(readout.state.shape[:2])
-        return certain, certain  # The one branch that there is has all the weight.
+    def _log_gate(self, readout: Readout, pointing: float) -> tuple[Tensor, Tensor]:
+        """log p_gen and log (1 - p_gen): (B,T) each."""
+        if self.gate is None:
+            certain = readout.log_attention.new_zeros(readout.state.shape[:2])
+            return certain, certain  # The one branch that there is has all the weight.
+        logit = self.gate(torch.cat([readout.state, readout.context], dim=-1))[..., 0]
+        logit = logit.to(readout.log_attention.dtype) - pointing
+        return F.logsigmoid(logit), F.logsigmoid(-logit)
 
 
 def _chosen(positions: Tensor, like: Tensor) -> Tensor:

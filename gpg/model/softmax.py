@@ -10,9 +10,13 @@ from torch import Tensor
 CHUNK = {"cpu": 2**22, "cuda": 2**27}
 
 
+def chunk_rows(table: Tensor) -> int:
+    return max(1, CHUNK.get(table.device.type, CHUNK["cpu"]) // len(table))
+
+
 def _logits(queries: Tensor, table: Tensor) -> Iterator[tuple[slice, Tensor]]:
     """Chunks of queries @ table.T in one buffer, which the caller may overwrite."""
-    size = max(1, CHUNK.get(queries.device.type, CHUNK["cpu"]) // len(table))
+    size = chunk_rows(table)
     buffer = table.new_empty(min(size, len(queries)), len(table))
     for start in range(0, len(queries), size):
         rows = slice(start, start + size)

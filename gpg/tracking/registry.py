@@ -1,5 +1,6 @@
 """The model registry: model folders go in as pyfunc models, and come out again by name."""
 
+import warnings
 from importlib.metadata import version
 from pathlib import Path
 
@@ -54,7 +55,8 @@ def register(tracker: Tracker, name: str, folder: Path, run_id: str, move_alias:
 
 def _log_model(tracker: Tracker, name: str, folder: Path, run_id: str) -> str:
     mlflow.set_experiment(experiment_id=tracker.client.get_run(run_id).info.experiment_id)
-    with mlflow.start_run(run_id):
+    # MLflow warns that it cannot infer a signature, though it is given one.
+    with mlflow.start_run(run_id), warnings.catch_warnings(action="ignore"):
         return mlflow.pyfunc.log_model(
             name=name,
             python_model=str(Path(__file__).with_name("pyfunc.py")),
@@ -66,7 +68,7 @@ def _log_model(tracker: Tracker, name: str, folder: Path, run_id: str) -> str:
 
 
 def registered_folder(tracker: Tracker, name: str) -> Path:
-    """The model folder of NAME, NAME@ALIAS or NAME/VERSION. A bare name means its champion, or else the workspace's."""
+    """The folder of NAME@ALIAS, NAME/VERSION or NAME, which means its champion or else the workspace's."""
     name = name.removeprefix("models:/")
     try:
         if "@" not in name and "/" not in name:

@@ -1,4 +1,4 @@
-"""One training, tracked in MLflow: here, or as `python -m gpg.workflows.worker RUN COMPUTE` in another process."""
+"""One training, tracked in MLflow: in this process, or as `python -m gpg.workflows.worker RUN COMPUTE`."""
 
 import sys
 
