@@ -1,0 +1,1 @@
+"""Measures our training and decoding against the plain form of the equations."""

@@ -1,0 +1,89 @@
+"""The model's equations in ordinary PyTorch, every logit built: the benchmark's baseline and the tests' twin.
+
+It shares the network's weights, its backbone and its search, and none of its heads' code.
+"""
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from gpg.config import DecodeSettings
+from gpg.data.batches import Batch
+from gpg.decoding.search import Hypothesis, beam_search
+from gpg.model.backbone import Memory, Readout, Reorderable
+from gpg.model.heads import Edit
+from gpg.model.mixture import Mixture
+from gpg.model.separable import SeparableEdit
+
+
+def _gate_logit(network: Mixture, readout: Readout) -> Tensor:
+    """(B,T,1); infinite where a model has one branch."""
+    if network.gate is None:
+        return torch.full_like(readout.state[..., :1], torch.inf if network.generates else -torch.inf)
+    return network.gate(torch.cat([readout.state, readout.context], dim=-1))
+
+
+def _edit_logits(
+    head: Edit | SeparableEdit, table: Tensor, state: Tensor, states: Tensor, ids: Tensor
+) -> Tensor:
+    """(B,T,H) and, for K source positions, (B,T or 1,K,H) and (B,T or 1,K) -> (B,T,K,V)."""
+    if isinstance(head, Edit):
+        relation = head.relation(head.from_state(state)[:, :, None] + head.from_source(states))
+    else:
+        relation = head.of_state(state)[:, :, None] + head.of_source(states)
+    return (relation + head.log_scale.exp() * F.embedding(ids, table)) @ table.T
+
+
+def plain_log_prob(network: Mixture, batch: Batch, candidates: Tensor | None = None) -> Tensor:
+    """log p(y) over candidates (B,T,K), or over all positions: (B,T), zero on padding."""
+    backbone, head, target = network.backbone, network.pointer, batch.target
+    memory = backbone.encode(batch.source)
+    readout = backbone.read(memory, F.pad(target[:, :-1], (1, 0), value=backbone.start))
+    gate, real = _gate_logit(network, readout), (target != backbone.pad)[..., None]
+    terms = []
+    if network.generates:
+        log_vocab = (readout.query @ memory.table.T).log_softmax(-1)
+        terms.append(F.logsigmoid(gate) + log_vocab.gather(-1, target[..., None]))
+    if head is not None:
+        states, ids, log_attention = memory.states[:, None], memory.ids[:, None], readout.log_attention
+        if candidates is not None:
+            positions, documents = candidates.clamp(min=0), torch.arange(len(target))[:, None, None]
+            states, ids = memory.states[documents, positions], memory.ids[documents, positions]
+            log_attention = log_attention.gather(-1, positions).masked_fill(
+                (candidates < 0) & real, -torch.inf
+            )
+        if isinstance(head, Edit | SeparableEdit):
+            log_edits = _edit_logits(head, memory.table, readout.state, states, ids).log_softmax(-1)
+            log_delta = log_edits.gather(-1, target[..., None, None].expand(*log_edits.shape[:3], 1))[..., 0]
+        else:
+            log_delta = (ids == target[..., None]).log()
+        terms.append(F.logsigmoid(-gate) + log_attention + log_delta)
+    return torch.cat(terms, dim=-1).logsumexp(-1) * real[..., 0]
+
+
+def plain_distribution(network: Mixture, memory: Memory, readout: Readout) -> Tensor:
+    """The exact p(y) for every y: (B,T,V)."""
+    head, p_gen = network.pointer, _gate_logit(network, readout).sigmoid()
+    probs = p_gen * (readout.query @ memory.table.T).softmax(-1)
+    attention = readout.log_attention.exp()
+    if isinstance(head, Edit | SeparableEdit):
+        logits = _edit_logits(head, memory.table, readout.state, memory.states[:, None], memory.ids[:, None])
+        return probs + (1 - p_gen) * (attention[:, :, None] @ logits.softmax(-1))[:, :, 0]
+    return probs.scatter_add(-1, memory.ids[:, None].expand_as(attention), (1 - p_gen) * attention)
+
+
+@torch.inference_mode()
+def plain_generate(network: Mixture, source: Tensor, settings: DecodeSettings) -> list[Hypothesis]:
+    """Searches for one document (S,), with the exact sum."""
+    backbone = network.backbone
+    memory = backbone.encode(source[None])
+
+    def step(last: Tensor, state: Reorderable) -> tuple[Tensor, Reorderable]:
+        readout, state = backbone.step(memory, last, state)
+        probs = plain_distribution(network, memory, readout)
+        probs[..., backbone.pad] = 0
+        return probs, state
+
+    return beam_search(
+        step, backbone.begin(memory), source.new_tensor([backbone.start]), backbone.end, settings
+    )[0]

@@ -1,0 +1,41 @@
+from functools import cache
+
+import pytest
+import torch
+import toy
+from accelerate.state import AcceleratorState
+
+from gpg.config import PrepareSettings
+from gpg.data.prepare import Prepared, prepare_corpus
+
+# The models here are too small to gain from a second thread.
+torch.set_num_threads(1)
+
+
+@pytest.fixture(autouse=True)
+def _fresh_accelerator():
+    """accelerate keeps one device and precision for a whole process."""
+    yield
+    AcceleratorState._reset_state(reset_partial_state=True)
+
+
+@pytest.fixture(scope="session")
+def prepared(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("toy")
+    settings = PrepareSettings(vocabulary_size=600, max_source=40)
+    prepare_corpus(toy.write_corpus(folder / "raw"), folder / "prepared", settings)
+    return Prepared.open(folder / "prepared")
+
+
+@pytest.fixture(scope="session")
+def trained(prepared, tmp_path_factory):
+    """From a variant's name to the folder of a model trained on the toy task."""
+
+    @cache
+    def folder_of(variant):
+        folder, model = tmp_path_factory.mktemp(variant), toy.untrained(prepared, variant)
+        toy.train(model, prepared, folder / "checkpoint")
+        model.save(folder / "model")
+        return folder / "model"
+
+    return folder_of
