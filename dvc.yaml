@@ -11,6 +11,13 @@ stages:
       deps: ["${item}"]
       outs: ["data/files/${key}.json"]
 
+  links:
+    foreach: ${links}
+    do:
+      cmd: ${run} stages.links ${key}
+      deps: ["${item}", stages/links.py, gpg/data/links.py]
+      outs: ["data/links/${key}.jsonl"]
+
   download:
     matrix: {corpus: "${corpora}"}
     cmd: ${run} stages.download ${item.corpus}
@@ -164,6 +171,23 @@ stages:
     params: ["profiles.${profile}.decode"]
     outs: ["models/${item.corpus}/${item.variant}"]
 
+  # The exported models carry their search settings.
+  analyse:
+    matrix: {corpus: "${corpora}"}
+    cmd: ${run} stages.analyse ${item.corpus}
+    deps:
+      - models/${item.corpus}
+      - runs/summaries/${item.corpus}
+      - data/prepared/${item.corpus}
+      - data/links
+      - stages/analyse.py
+      - gpg/workflows/analyse.py
+      - gpg/evaluation
+      - gpg/decoding
+      - gpg/model
+    params: [variants, seeds, links]
+    outs: ["runs/analysis/${item.corpus}.json"]
+
   # A DVC cache hit runs nothing, so MLflow would drift from the workspace if this did not always run.
   register:
     cmd: ${run} stages.register
@@ -172,7 +196,7 @@ stages:
 
   report:
     cmd: ${run} stages.report
-    deps: [runs/evaluation, stages/report.py, gpg/workflows/report.py, gpg/reporting, gpg/evaluation]
+    deps: [runs/evaluation, runs/analysis, stages/report.py, gpg/workflows/report.py, gpg/reporting, gpg/evaluation]
     params: [corpora, variants, seeds, k_sweep, align.encoder, "profiles.${profile}.align", "profiles.${profile}.sweep"]
     outs: ["reports/${profile}"]
     metrics:

@@ -9,6 +9,7 @@ k_sweep: [1, 2, 4, 8]
 files: {}           # Your corpora, as name: file or folder.
 hub: {}             # Hugging Face data sets, as name: owner/data-set.
 columns: {}         # name: {source_column: ..., summary_column: ...}, where the usual names do not fit.
+links: {}           # Word links made by people, as name: file or folder, for the alignment table.
 start_from: null    # A model folder or registered model to fine-tune.
 
 align:

@@ -3,9 +3,11 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from gpg.data.casing import Casing
 from gpg.data.tokenizer import DecodedWord
@@ -28,6 +30,22 @@ class Word:
 class Summary:
     summary: str
     words: tuple[Word, ...] = ()
+
+
+@dataclass(frozen=True)
+class Written:
+    """A summary with the pieces that the search chose, the end token aside."""
+
+    result: Summary
+    pieces: list[int]
+
+
+def save_written(path: Path, written: Sequence[Written]) -> None:
+    path.write_bytes(TypeAdapter(list[Written]).dump_json(list(written)))
+
+
+def load_written(path: Path) -> list[Written]:
+    return TypeAdapter(list[Written]).validate_json(path.read_bytes())
 
 
 def trace(

@@ -5,64 +5,70 @@ from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
-import torch
 from tqdm import tqdm
 
 from gpg.config import DecodeSettings
-from gpg.data.batches import Batch, by_length
+from gpg.data.batches import by_length
 from gpg.data.prepare import closed
-from gpg.data.store import Ragged
+from gpg.decoding.forced import TRACE_SKIP, force, padded
 from gpg.decoding.generate import generate
-from gpg.decoding.provenance import Summary, trace
+from gpg.decoding.provenance import Summary, Written, trace
 from gpg.model.folder import TrainedModel
 
 log = logging.getLogger(__name__)
 
-# Tracing a summary leaves out terms under this share of a token's probability.
-TRACE_SKIP = 1e-3
 
-
-@torch.inference_mode()
 def summarize(
     model: TrainedModel, texts: Sequence[str], settings: DecodeSettings, label: str | None = None
 ) -> list[Summary]:
     """One summary per text, in order; a blank text gets a blank one. A label shows a progress bar."""
-    network, tokenizer, backbone = model.network, model.tokenizer, model.network.backbone
-    most = model.config.max_source
-    ids = tokenizer.ids(texts)
-    sources = Ragged.of([closed(pieces, most) for pieces in ids])
-    lengths = sources.lengths()
-    summaries, capped = [Summary("")] * len(texts), []
+    written = write(model, texts, settings, label)
+    give_notices(model, texts, written, settings)
+    return [one.result for one in written]
 
-    batches = by_length(lengths, np.flatnonzero(lengths > 1), settings.batch_size)
+
+def write(
+    model: TrainedModel, texts: Sequence[str], settings: DecodeSettings, label: str | None = None
+) -> list[Written]:
+    """As `summarize`, with each summary's pieces and without notices."""
+    network, tokenizer, end = model.network, model.tokenizer, model.network.backbone.end
+    most, skip = model.config.max_source, TRACE_SKIP if settings.skip_mass else 0
+    lengths = np.array([min(len(pieces), most) for pieces in tokenizer.ids(texts)], dtype=np.int64)
+    written = [Written(Summary(""), [])] * len(texts)
+
+    batches = by_length(lengths, np.flatnonzero(lengths), settings.batch_size)
     for rows in tqdm(batches, desc=label, unit="batch", mininterval=1, disable=label is None):
-        source = torch.from_numpy(sources.padded(rows, backbone.pad)).to(network.device)
-        written = [
-            found[0].tokens if found else [backbone.end] for found in generate(network, source, settings)
-        ]
-        target = torch.from_numpy(Ragged.of(written).padded(np.arange(len(rows)), backbone.pad))
-        batch, skip = Batch(rows, source, target.to(network.device)), TRACE_SKIP if settings.skip_mass else 0
-        likelihood = network(batch, None, skip, settings.pointing_odds)
-        log_probs, pointing = likelihood.log_prob().cpu().numpy(), likelihood.pointing().cpu().numpy()
-        for index, encoded in enumerate(tokenizer.encode([texts[row] for row in rows])):
-            row, tokens = rows[index], written[index]
-            if tokens[-1] != backbone.end:
-                capped.append(row)
-            words = tokenizer.words([token for token in tokens if token != backbone.end])
-            summaries[row] = trace(
-                texts[row],
-                encoded.word_spans[:most],
-                words,
-                log_probs[index],
-                pointing[index],
+        encoded = tokenizer.encode([texts[row] for row in rows])
+        sources = [closed(one.ids, most) for one in encoded]
+        found = generate(network, padded(network, sources), settings)
+        targets = [hypotheses[0].tokens if hypotheses else [end] for hypotheses in found]
+        for index, forced in force(network, sources, targets, settings.pointing_odds, skip):
+            pieces = [piece for piece in targets[index] if piece != end]
+            summary = trace(
+                texts[rows[index]],
+                encoded[index].word_spans[:most],
+                tokenizer.words(pieces),
+                forced.log_probs,
+                forced.pointing,
                 tokenizer.casing,
             )
+            written[rows[index]] = Written(summary, pieces)
+    return written
 
-    cut = [row for row, pieces in enumerate(ids) if len(pieces) > most]
+
+def give_notices(
+    model: TrainedModel, texts: Sequence[str], written: Sequence[Written], settings: DecodeSettings
+) -> None:
+    notice_cut(model, texts)
+    capped = [row for row, one in enumerate(written) if len(one.pieces) == settings.max_length]
+    _notice(capped, len(texts), f"summaries stop at the cap of {settings.max_length} pieces")
+    _warn_if_all_alike(texts, [one.result for one in written])
+
+
+def notice_cut(model: TrainedModel, texts: Sequence[str]) -> None:
+    most = model.config.max_source
+    cut = [row for row, pieces in enumerate(model.tokenizer.ids(texts)) if len(pieces) > most]
     _notice(cut, len(texts), f"texts are longer than the {most} pieces that the model reads, and were cut")
-    _notice(sorted(capped), len(texts), f"summaries stop at the cap of {settings.max_length} pieces")
-    _warn_if_all_alike(texts, summaries)
-    return summaries
 
 
 def _notice(rows: Sequence[int], total: int, what: str) -> None:

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from gpg.config import DecodeSettings
 from gpg.data.pairs import SPLITS, Pair, load_pairs, split_file, write_pairs
-from gpg.decoding.summarizer import summarize
+from gpg.decoding.provenance import save_written
+from gpg.decoding.summarizer import give_notices, write
 from gpg.evaluation.likelihood import score_references
 from gpg.evaluation.record import Evaluation
 from gpg.files import new_folder
@@ -24,10 +25,13 @@ def decode_run(run: Training, settings: DecodeSettings, device: str) -> None:
     with new_folder(layout.SUMMARIES / run.name) as folder:
         for split in SPLITS[1:]:
             _, pairs = run.prepared().held_out(split)
-            results = summarize(model, [pair.source for pair in pairs], settings, f"{run.label} {split}")
+            texts = [pair.source for pair in pairs]
+            results = write(model, texts, settings, f"{run.label} {split}")
+            give_notices(model, texts, results, settings)
+            save_written(layout.words_file(folder, split), results)
             written = (
-                Pair(pair.id, pair.source, result.summary)
-                for pair, result in zip(pairs, results, strict=True)
+                Pair(pair.id, pair.source, one.result.summary)
+                for pair, one in zip(pairs, results, strict=True)
             )
             write_pairs(split_file(folder, split), written)
 

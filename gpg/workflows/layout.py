@@ -32,5 +32,17 @@ def sweep_name(corpus: str, k: int) -> str:
     return f"{corpus}/sweep-{k}"
 
 
+def words_file(summaries: Path, split: str) -> Path:
+    return summaries / f"{split}.words.json"
+
+
+def links_file(name: str) -> Path:
+    return Path("data/links") / f"{name}.jsonl"
+
+
+def analysis_file(corpus: str) -> Path:
+    return Path("runs/analysis") / f"{corpus}.json"
+
+
 def evaluation_file(name: str) -> Path:
     return EVALUATION / f"{name}.json"

@@ -43,6 +43,7 @@ class Params(Settings):
     files: dict[Name, str] = {}
     hub: dict[Name, str] = {}
     columns: dict[Name, FileSettings] = {}
+    links: dict[Name, str] = {}
     start_from: str | None = None
     align: AlignSettings = AlignSettings()
     compute: ComputeSettings = ComputeSettings()

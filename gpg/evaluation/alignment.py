@@ -1,0 +1,44 @@
+"""How often models link a summary word to a source word that people linked it to."""
+
+from collections.abc import Mapping, Sequence
+
+from gpg.data.links import LinkedPair
+from gpg.decoding.links import Links
+from gpg.evaluation.analysis import STRING_MATCHING, LinkCounts
+from gpg.text import is_punctuation
+
+NO_LINK = -1
+
+
+def match_strings(pair: LinkedPair) -> list[int]:
+    """For each summary word, the first source word that equals it, letter case aside."""
+    source = pair.source.casefold().split()
+    return [source.index(word) if word in source else NO_LINK for word in pair.summary.casefold().split()]
+
+
+def count_links(pairs: Sequence[LinkedPair], by_model: Mapping[str, Sequence[Links]]) -> LinkCounts:
+    """Counts the summary words, punctuation aside, that people linked to some source word."""
+    matches = [match_strings(pair) for pair in pairs]
+    counted = [_counted(pair) for pair in pairs]
+    unmatched = [{j for j in js if match[j] == NO_LINK} for js, match in zip(counted, matches, strict=True)]
+
+    def right(kind: str, found: Sequence[list[int]]) -> dict[str, list[int]]:
+        return {
+            name: [
+                sum((links[j], j) in pair.sure for j in js)
+                for pair, links, js in zip(pairs, found, words, strict=True)
+            ]
+            for name, words in [(kind, counted), (f"{kind}_unmatched", unmatched)]
+        }
+
+    # Like the posterior, and unlike the prior, string matching sees the summary word.
+    systems = {STRING_MATCHING: right("posterior", matches)}
+    for name, links in by_model.items():
+        systems[name] = right("prior", [one.prior for one in links])
+        systems[name] |= right("posterior", [one.posterior for one in links])
+    return LinkCounts(words=list(map(len, counted)), unmatched=list(map(len, unmatched)), right=systems)
+
+
+def _counted(pair: LinkedPair) -> set[int]:
+    words = pair.summary.split()
+    return {j for _, j in pair.sure if not is_punctuation(words[j])}

@@ -1,0 +1,69 @@
+"""What the analyse stage leaves on disk for the report, for one corpus and its first seed."""
+
+from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel
+
+from gpg.files import read_manifest, write_manifest
+
+FORMAT_VERSION = 1
+STRING_MATCHING = "string matching"
+
+
+class LinkCounts(BaseModel):
+    """Counts of summary words, with one value for each pair. Unmatched words equal no word of their source."""
+
+    words: list[int]
+    unmatched: list[int]
+    # Rightly linked words by system, then by prior, posterior, prior_unmatched and posterior_unmatched.
+    right: dict[str, dict[str, list[int]]]
+
+
+class EditCount(BaseModel):
+    source_word: str
+    written: str
+    count: int = 0
+    right: int = 0  # Times that a reference has the written word,
+    right_unedited: int = 0  # and times that one has the source word.
+
+
+class Replacement(BaseModel):
+    """An edited word's probability, from 0 to 100: as written, and with one source word replaced."""
+
+    intact: float
+    source_word: float
+    random_word: float
+
+
+class Edits(BaseModel):
+    variant: str
+    words: int  # Of the test summaries, punctuation aside.
+    total: EditCount
+    frequent: list[EditCount]
+    replacements: list[Replacement]  # At most one for each test document.
+
+
+class DialPoint(BaseModel):
+    pointing: float | None  # None where every word must come from the source.
+    figures: dict[str, float]  # ROUGE, NN-n, length, and the share of words in each mode.
+
+
+class Dial(BaseModel):
+    variant: str
+    documents: int
+    points: list[DialPoint]
+
+
+class Analysis(BaseModel):
+    seed: int
+    links: dict[str, LinkCounts] = {}  # By their name in params.yaml.
+    edits: Edits | None = None  # None if no model edits.
+    dial: Dial | None = None  # None if no model both generates and points.
+
+    def save(self, path: Path) -> None:
+        write_manifest(path, FORMAT_VERSION, self.model_dump())
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        return cls(**read_manifest(path, FORMAT_VERSION))

@@ -1,0 +1,31 @@
+"""ROUGE and novelty at several settings of the dial from generating to pointing."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import get_args
+
+from gpg.data.pairs import Pair
+from gpg.data.store import fixed_subset
+from gpg.decoding.provenance import Mode, Written
+from gpg.decoding.summarizer import write
+from gpg.evaluation.analysis import Dial, DialPoint
+from gpg.evaluation.summaries import score_summaries
+from gpg.model.folder import TrainedModel
+
+DOCUMENTS = 64
+SETTINGS = (-4.0, -2.0, 0.0, 2.0, None)  # None is source_only.
+
+
+def turn_dial(model: TrainedModel, pairs: Sequence[Pair], written: Sequence[Written]) -> Dial:
+    """`written` are the pairs' summaries at the model's own settings, which need no second search."""
+    rows, own = fixed_subset(len(pairs), DOCUMENTS), model.config.decode
+    pairs, written = [pairs[row] for row in rows], [written[row] for row in rows]
+    points = []
+    for pointing in SETTINGS:
+        settings = own.model_copy(update={"pointing": pointing or 0.0, "source_only": pointing is None})
+        found = written if settings == own else write(model, [pair.source for pair in pairs], settings)
+        figures, _ = score_summaries(pairs, [one.result.summary for one in found])
+        modes = Counter(word.mode for one in found for word in one.result.words)
+        figures |= {mode: 100 * modes[mode] / max(modes.total(), 1) for mode in get_args(Mode)}
+        points.append(DialPoint(pointing=pointing, figures=figures))
+    return Dial(variant=model.config.variant, documents=len(pairs), points=points)

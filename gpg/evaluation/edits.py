@@ -1,0 +1,106 @@
+"""What a model edits in its summaries, and whether an edit depends on the word that it points at."""
+
+import random
+from collections.abc import Sequence
+
+import numpy as np
+
+from gpg.data.pairs import Pair
+from gpg.data.prepare import closed
+from gpg.data.store import fixed_subset
+from gpg.data.tokenizer import Encoded
+from gpg.decoding.forced import force
+from gpg.decoding.provenance import Written, same_word
+from gpg.evaluation.analysis import EditCount, Edits, Replacement
+from gpg.model.folder import TrainedModel
+from gpg.text import Span, is_punctuation, words
+
+LISTED = 15
+# In a script without spaces a longer "word" may be a sentence, and the report quotes none.
+LONGEST_LISTED = 30
+CHECKED_DOCUMENTS = 128
+
+
+def analyse_edits(model: TrainedModel, pairs: Sequence[Pair], written: Sequence[Written]) -> Edits:
+    total, frequent = count_edits(pairs, written)
+    return Edits(
+        variant=model.config.variant,
+        words=sum(not is_punctuation(word.text) for one in written for word in one.result.words),
+        total=total,
+        frequent=frequent,
+        replacements=replace_words(model, [pair.source for pair in pairs], written),
+    )
+
+
+def _edited(written: Written) -> list[tuple[int, str, Span]]:
+    """The place, text and source span of each edited word, punctuation aside."""
+    return [
+        (place, word.text, word.source_span)
+        for place, word in enumerate(written.result.words)
+        if word.mode == "edited" and word.source_span and not is_punctuation(word.text)
+    ]
+
+
+def count_edits(pairs: Sequence[Pair], written: Sequence[Written]) -> tuple[EditCount, list[EditCount]]:
+    """All edits together, and the most frequent ones, letter case aside."""
+    total = EditCount(source_word="", written="")
+    counts: dict[tuple[str, str], EditCount] = {}
+    for pair, one in zip(pairs, written, strict=True):
+        wanted = {word for reference in pair.references for word in words(reference)}
+        for _, text, (start, end) in _edited(one):
+            old, new = ("".join(words(word)) for word in (pair.source[start:end], text))
+            for count in (total, counts.setdefault((old, new), EditCount(source_word=old, written=new))):
+                count.count += 1
+                count.right += new in wanted
+                count.right_unedited += old in wanted
+    listed = [edit for edit in counts if max(map(len, edit)) <= LONGEST_LISTED]
+    listed.sort(key=lambda edit: (-counts[edit].count, edit))
+    return total, [counts[edit] for edit in listed[:LISTED]]
+
+
+def replace_words(model: TrainedModel, texts: Sequence[str], written: Sequence[Written]) -> list[Replacement]:
+    """For one edited word of a summary, replaces its source word, and instead a random other source word.
+
+    Both get the same stand-in, a word drawn from the other sources. The summary before the word stays as it is.
+    """
+    most, rng = model.config.max_source, random.Random(0)
+    with_edits = [row for row, one in enumerate(written) if _edited(one)]
+    rows = [with_edits[index] for index in fixed_subset(len(with_edits), CHECKED_DOCUMENTS)]
+    encoded = dict(zip(rows, model.tokenizer.encode([texts[row] for row in rows]), strict=True))
+    read = {row: _words_read(texts[row], encoded[row], most) for row in rows}
+    pool = [(row, word) for row in rows for word in read[row].values()]
+
+    sources, targets, steps = [], [], []
+    for row in rows:
+        place, text, span = rng.choice(_edited(written[row]))
+        avoided = text, texts[row][span[0] : span[1]]
+        others = [other for other in read[row] if other != span]
+        stand_ins = [
+            word
+            for owner, word in rng.sample(pool, min(len(pool), 20))
+            if owner != row and not any(same_word(word, other) for other in avoided)
+        ]
+        if not (others and stand_ins):
+            continue
+        (stand_in,) = model.tokenizer.ids(stand_ins[:1])
+        sources.append(closed(encoded[row].ids, most))
+        sources += (_replaced(encoded[row], most, at, stand_in) for at in (span, rng.choice(others)))
+        steps.append(model.tokenizer.words(written[row].pieces)[place].pieces)
+        targets += [written[row].pieces[: steps[-1].stop]] * 3
+
+    found = np.zeros((len(steps), 3))
+    for index, forced in force(model.network, sources, targets, model.config.decode.pointing_odds):
+        found.flat[index] = 100 * np.exp(forced.log_probs[steps[index // 3]].sum())
+    return [Replacement(intact=a, source_word=b, random_word=c) for a, b, c in found.round(4).tolist()]
+
+
+def _words_read(text: str, encoded: Encoded, most: int) -> dict[Span, str]:
+    spelled = {span: text[span[0] : span[1]] for span in encoded.word_spans[:most]}
+    return {span: word for span, word in spelled.items() if not is_punctuation(word)}
+
+
+def _replaced(encoded: Encoded, most: int, span: Span, stand_in: list[int]) -> list[int]:
+    # Cut first, so that a stand-in of another length does not change which other words are read.
+    ids, spans = encoded.ids[:most], encoded.word_spans[:most]
+    first = spans.index(span)
+    return closed([*ids[:first], *stand_in, *ids[first + spans.count(span) :]], None)

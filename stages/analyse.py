@@ -1,0 +1,14 @@
+"""Measures where the first seed's words come from: alignment, edits, and the dial."""
+
+from gpg.workflows import layout
+from gpg.workflows.analyse import analyse
+from gpg.workflows.params import load_params
+from stages import run_stage
+
+
+def main(corpus: str) -> None:
+    analyse(load_params(), corpus).save(layout.analysis_file(corpus))
+
+
+if __name__ == "__main__":
+    run_stage(main)

@@ -1,0 +1,16 @@
+"""Checks and copies word links made by people, so that `analyse`, which depends on the copy, sees a change."""
+
+from pathlib import Path
+
+from gpg.data.links import read_links, write_links
+from gpg.workflows import layout
+from gpg.workflows.params import load_params
+from stages import run_stage
+
+
+def main(name: str) -> None:
+    write_links(layout.links_file(name), read_links(Path(load_params().links[name])))
+
+
+if __name__ == "__main__":
+    run_stage(main)
