@@ -87,6 +87,18 @@ def score(predictions: Path, references: Path) -> None:
     print(json.dumps(score_files(predictions, references)))
 
 
+@app.command()
+def bench(
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    device: Device = "auto",
+) -> None:
+    """Time training and decoding against the plain equations, at the paper's sizes. Takes minutes."""
+    from gpg.benchmark.suite import as_table, run_benchmark
+
+    result = run_benchmark(device)
+    print(json.dumps(result) if as_json else as_table(result))
+
+
 def main() -> None:
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     with terminal():

@@ -115,7 +115,7 @@ def test_a_loss_that_turns_non_finite_stops_training_and_spares_the_checkpoint(p
         saved.append(checkpoint.read_bytes())
         model.network.backbone.attention.weight.data[0, 0] = torch.nan
 
-    with pytest.raises(TrainingError, match="not finite at step 3.*untouched"):
+    with pytest.raises(TrainingError, match=r"not finite at step 3.*untouched"):
         toy.train(model, prepared, checkpoint, poison, validate_every=2)
     assert [checkpoint.read_bytes()] == saved
 

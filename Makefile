@@ -1,0 +1,54 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.installed
+export MLFLOW_DISABLE_TELEMETRY := true
+
+PAPER := profile=paper corpora=[cnndm,gigaword,xsum] k=auto k_sweep=[2,4,6,8,10,12,14]
+
+.PHONY: repro test lint ui experiments paper allennlp peer clear-store
+
+repro: $(READY) .git
+	$(BIN)/dvc repro
+
+test: $(READY)
+	$(BIN)/pytest
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# A bare `mlflow ui` shows the same, and takes longer to start.
+ui: $(READY)
+	MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false $(BIN)/mlflow ui --workers 1
+
+# `dvc exp show`, cut down to the figures, k, and the params that differ.
+experiments: $(READY)
+	@$(BIN)/dvc exp show --no-pager --only-changed --keep 'val_|k$$' --drop 'Created|.*/|models$$'
+
+# SET="key=value ..." changes further params. ALLOW_CPU=1 runs without a GPU.
+paper: $(READY) .git
+	$(BIN)/python -m stages.preflight $(if $(ALLOW_CPU),--allow-cpu) $(foreach value,$(PAPER) $(SET),'$(value)')
+	$(BIN)/dvc exp run $(foreach value,$(PAPER) $(SET),-S '$(value)')
+
+# The real AllenNLP needs Python 3.10. The variable selects it where pyenv manages Pythons.
+allennlp:
+	PYENV_VERSION=3.10 python3.10 -m venv .venv-allennlp
+	.venv-allennlp/bin/pip install -r requirements/allennlp.txt
+
+# Finished runs and checkpoints. What DVC and MLflow hold stays.
+clear-store:
+	rm -rf .store
+
+$(READY): pyproject.toml requirements.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet -r requirements.txt
+	$(BIN)/pip install --quiet --no-deps -e .
+	touch $@
+
+# DVC needs a git repository with a commit, and a zip download has none.
+.git:
+	git init --quiet
+	git add -A
+	git -c user.name=gpg-summarizer -c user.email= commit --quiet -m "Import the project"

@@ -1,0 +1,71 @@
+"""Time, peak memory and arithmetic of a piece of work."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from statistics import median
+from threading import Event, Thread
+from typing import Any
+
+import psutil
+import torch
+from torch.utils.flop_counter import FlopCounterMode
+
+Work = Callable[[], object]
+
+
+def seconds(work: Work, device: torch.device, repeats: int) -> float:
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        if device.type == "cuda":
+            torch.cuda.synchronize()
+        times.append(time.perf_counter() - start)
+    return median(times)
+
+
+@contextmanager
+def peak_memory(device: torch.device) -> Iterator[Callable[[], int]]:
+    """Yields a reader of the peak in bytes: of tensors on a GPU, or of this whole process on a CPU."""
+    if device.type == "cuda":
+        torch.cuda.reset_peak_memory_stats()
+        yield torch.cuda.max_memory_allocated
+        return
+    process, done = psutil.Process(), Event()
+    samples = [process.memory_info().rss]
+
+    def sample() -> None:
+        while not done.wait(0.02):
+            samples.append(process.memory_info().rss)
+
+    Thread(target=sample, daemon=True).start()
+    try:
+        yield lambda: max(samples)
+    finally:
+        done.set()
+
+
+def matmul_flops(work: Work) -> int:
+    def in_place(total: Any, left: Any, right: Any, **_: Any) -> int:
+        return 2 * math.prod(left) * right[1]
+
+    counter = FlopCounterMode(display=False, custom_mapping={torch.ops.aten.addmm_: in_place})
+    # The counter cannot see inside fused LSTM kernels.
+    with (
+        torch.backends.mkldnn.flags(enabled=False, allow_tf32=None),
+        torch.backends.cudnn.flags(enabled=False),
+        counter,
+    ):
+        work()
+    return counter.get_total_flops()
+
+
+def matmul_peak(device: torch.device) -> float:
+    """Float32 operations per second, at the best of several large products."""
+    size = 2048 if device.type == "cpu" else 8192
+    matrix, product = torch.randn(2, size, size, device=device)
+    return (
+        2 * size**3 / min(seconds(lambda: torch.mm(matrix, matrix, out=product), device, 1) for _ in range(8))
+    )

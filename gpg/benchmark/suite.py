@@ -1,0 +1,149 @@
+"""The cases of `gpgsum bench`. All run in float32, on the same weights, batches, threads and device."""
+
+import logging
+import platform
+from collections.abc import Mapping
+from copy import deepcopy
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gpg.benchmark.measure import Work, matmul_flops, matmul_peak, peak_memory, seconds
+from gpg.benchmark.plain import plain_generate, plain_log_prob
+from gpg.benchmark.workload import SIZES, SKIP_MASS, Size, make_network, make_pairs, skip_threshold
+from gpg.config import ComputeSettings, TrainSettings, parse
+from gpg.data.batches import make_batch
+from gpg.data.store import TokenStore
+from gpg.decoding.generate import generate
+from gpg.model.mixture import Mixture
+from gpg.training.update import Updater, make_accelerator
+
+log = logging.getLogger(__name__)
+
+REPEATS = 3
+LARGE_BATCH = 32
+# Timed steps must not move the model away from its calibration.
+LEARNING_RATE = 1e-9
+
+
+class Bench:
+    def __init__(self, device: str) -> None:
+        self.accelerator = make_accelerator(
+            parse(ComputeSettings, {"device": device, "precision": "fp32"}, "bench")
+        )
+        self.device = self.accelerator.device
+        self.peak = matmul_peak(self.device)
+        self.cases: dict[str, dict[str, dict[str, float]]] = {}
+
+    def time(self, case: str, system: str, work: Work, items: int, slow: bool = False) -> None:
+        """Counting the arithmetic also warms up. Slow work is run just once, and not counted."""
+        flops = None if slow else matmul_flops(work)
+        with peak_memory(self.device) as peak:
+            taken = seconds(work, self.device, 1 if slow else REPEATS)
+            figures = {"per_second": items / taken, "peak_mb": peak() / 2**20}
+        if flops:
+            figures["matmul_share"] = flops / taken / self.peak
+        self.cases.setdefault(case, {})[system] = figures
+        log.info("%s, %s: %.3g a second", case, system, figures["per_second"])
+
+    def run(self, name: str, size: Size) -> None:
+        store, candidates = make_pairs(size, size.train_batch)
+        sample = make_batch(store, np.arange(max(1, min(store.size, 200 // size.target))), self.device)
+        networks = {
+            "gpg": make_network(size, "gpg", "joint", sample),
+            "separable": make_network(size, "gpg", "separable", sample),
+            "pointer_gen": make_network(size, "pointer_gen", "joint", sample),
+        }
+        gpg, candidates = networks["gpg"], candidates.to(self.device)
+        skip = skip_threshold(gpg, sample, candidates[: len(sample.rows)])
+
+        case = f"train_{name}"
+        if name == "long":
+            large, theirs = make_pairs(size, LARGE_BATCH)
+            self.time(
+                f"{case}_batch_{LARGE_BATCH}",
+                "gpg",
+                self.step(gpg, large, theirs.to(self.device), skip),
+                large.size,
+            )
+        self.time(case, "gpg", self.step(gpg, store, candidates, skip), store.size)
+        self.time(case, "gpg_no_skipping", self.step(gpg, store, candidates, 0), store.size)
+        for system in ("separable", "pointer_gen"):
+            self.time(case, system, self.step(networks[system], store, None, 0), store.size)
+        self.time(case, "plain", self.plain_step(gpg, store, candidates), store.size)
+
+        case = f"decode_{name}"
+        source = make_batch(
+            make_pairs(size, size.documents)[0], np.arange(size.documents), self.device
+        ).source
+        few, exact = source[: size.exact_documents], size.search(0)
+        for system, network in networks.items():
+            self.time(case, system, partial(generate, network, source, size.search(SKIP_MASS)), len(source))
+        self.time(case, "gpg_exact", partial(generate, gpg, few, exact), len(few), slow=True)
+        self.time(
+            case, "plain", lambda: [plain_generate(gpg, one, exact) for one in few], len(few), slow=True
+        )
+
+    def step(self, network: Mixture, store: TokenStore, candidates: Tensor | None, skip: float) -> Work:
+        choose = None if candidates is None else lambda *_: candidates
+        self.accelerator.free_memory()
+        update = Updater(deepcopy(network).train(), TrainSettings(), self.accelerator, choose, skip)
+        return partial(update, store, np.arange(store.size), LEARNING_RATE)
+
+    def plain_step(self, network: Mixture, store: TokenStore, candidates: Tensor) -> Work:
+        network = deepcopy(network).train()
+        optimizer = torch.optim.AdamW(network.parameters(), LEARNING_RATE)
+
+        def step() -> None:
+            batch = make_batch(store, np.arange(store.size), self.device)
+            optimizer.zero_grad()
+            (-plain_log_prob(network, batch, candidates).sum() / len(store.targets.values)).backward()
+            torch.nn.utils.clip_grad_norm_(network.parameters(), TrainSettings().clip_norm)
+            optimizer.step()
+
+        return step
+
+
+def run_benchmark(device: str = "auto", sizes: Mapping[str, Size] = SIZES) -> dict[str, Any]:
+    """Training counts pairs a second, and decoding documents."""
+    bench = Bench(device)
+    for name in ("long", "short"):
+        bench.run(name, sizes[name])
+    cases = bench.cases
+    for systems in cases.values():
+        for figures in systems.values():
+            for other in ("plain", "pointer_gen"):
+                if other in systems:
+                    figures[f"times_{other}"] = figures["per_second"] / systems[other]["per_second"]
+    speedup = {
+        case: systems["gpg"]["times_plain"] for case, systems in sorted(cases.items()) if "plain" in systems
+    }
+    on_gpu = bench.device.type == "cuda"
+    machine = {
+        "device": torch.cuda.get_device_name() if on_gpu else f"CPU ({platform.machine()})",
+        "threads": torch.get_num_threads(),
+        "torch": torch.__version__,
+        "matmul_peak_gflops": bench.peak / 1e9,
+    }
+    speedup["decode_exact"] = cases["decode_long"]["gpg_exact"]["times_plain"]
+    return {"machine": machine, "speedup": speedup, "cases": cases}
+
+
+def as_table(result: Mapping[str, Any]) -> str:
+    columns = ("per_second", "times_plain", "times_pointer_gen", "peak_mb", "matmul_share")
+    lines = [
+        ", ".join(
+            f"{key} {value:.0f}" if isinstance(value, float) else f"{key} {value}"
+            for key, value in result["machine"].items()
+        )
+    ]
+    lines.append(f"{'case':<21}{'system':<16}" + "".join(f"  {column}" for column in columns))
+    for case, systems in result["cases"].items():
+        for system, figures in systems.items():
+            cells = (f"{figures[name]:.2f}" if name in figures else "-" for name in columns)
+            row = "".join(cell.rjust(len(name) + 2) for cell, name in zip(cells, columns, strict=True))
+            lines.append(f"{case:<21}{system:<16}{row}")
+    return "\n".join(lines)

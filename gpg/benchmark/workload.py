@@ -1,0 +1,116 @@
+"""Models and batches at the paper's sizes, made to behave like trained ones without any training.
+
+Our speed depends on how peaked attention is and on how many terms can be skipped, and a random model
+would flatter both. So each is set, by bisection, to what the default `gpg` model shows on real text.
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from gpg.config import DecodeSettings, EditSettings, ModelSettings, Variant
+from gpg.data.batches import Batch
+from gpg.data.store import Ragged, TokenStore
+from gpg.data.tokenizer import END
+from gpg.model.assembly import ModelConfig, build_model
+from gpg.model.mixture import Mixture
+
+# Measured on the default `gpg` model and the news corpus's validation pairs.
+ATTENTION_ENTROPY = 2.0  # Nats per step.
+POINTING_GATE = 0.57  # The mean of 1 - p_gen.
+KEPT_TERMS = 0.25  # The share of its candidates that a training step cannot skip.
+COPIED_TOKENS = 0.5
+
+SKIP_MASS = 0.05  # The quick profile's.
+
+
+class Size(NamedTuple):
+    source: int
+    target: int
+    k: int
+    embedding: int
+    hidden: int
+    train_batch: int  # One that the baseline fits in memory.
+    documents: int  # Decoded at once.
+    exact_documents: int  # Decoded with the exact sum, which is slow.
+    vocabulary: int = 30_000
+    beam: int = 10
+
+    def search(self, skip_mass: float) -> DecodeSettings:
+        """Every summary runs to full length, so that all do the same work."""
+        return DecodeSettings(
+            beam_size=self.beam, min_length=self.target, max_length=self.target, skip_mass=skip_mass
+        )
+
+
+SIZES = {
+    "short": Size(
+        source=35, target=10, k=6, embedding=300, hidden=512, train_batch=128, documents=32, exact_documents=8
+    ),
+    "long": Size(
+        source=400, target=100, k=14, embedding=128, hidden=256, train_batch=8, documents=8, exact_documents=1
+    ),
+}
+
+
+def make_pairs(size: Size, count: int) -> tuple[TokenStore, Tensor]:
+    """Random pairs, and candidates (B,T,K) whose first is the source of a copied token.
+
+    Sources are of full length. Targets are from half of it to all of it, as in a real batch.
+    """
+    random = np.random.default_rng(0)
+    sources = random.integers(END + 1, size.vocabulary, (count, size.source))
+    candidates = random.random((count, size.target, size.source - 1)).argsort()[..., : size.k]
+    copies = np.take_along_axis(sources, candidates[..., 0], 1)
+    others = random.integers(END + 1, size.vocabulary, copies.shape)
+    targets = np.where(random.random(copies.shape) < COPIED_TOKENS, copies, others)
+    lengths = np.linspace(size.target, size.target / 2, count).round().astype(int)
+    sides = sources[:, :-1], [target[: length - 1] for target, length in zip(targets, lengths, strict=True)]
+    return TokenStore(*(Ragged.of([[*row, END] for row in side]) for side in sides)), torch.from_numpy(
+        candidates
+    )
+
+
+@torch.no_grad()
+def make_network(size: Size, variant: Variant, relation: str, batch: Batch) -> Mixture:
+    config = ModelConfig(
+        variant=variant,
+        vocabulary_size=size.vocabulary,
+        max_source=size.source,
+        model=ModelSettings(embedding_size=size.embedding, hidden_size=size.hidden),
+        edit=EditSettings.model_validate({"relation": relation, "relation_size": size.hidden}),
+    )
+    torch.manual_seed(0)
+    network = build_model(config).to(batch.source.device).eval()
+    backbone = network.backbone
+    scores = backbone.read(backbone.encode(batch.source), batch.target).log_attention
+
+    def entropy(log_sharpness: float) -> float:
+        return torch.special.entr((scores * math.exp(log_sharpness)).softmax(-1)).sum(-1).mean().item()
+
+    backbone.get_parameter("attention.weight").mul_(math.exp(_bisect(entropy, ATTENTION_ENTROPY, -5, 10)))
+    nn.init.constant_(network.get_parameter("gate.2.bias"), math.log(1 / POINTING_GATE - 1))
+    return network
+
+
+@torch.no_grad()
+def skip_threshold(network: Mixture, batch: Batch, candidates: Tensor) -> float:
+    """The `skip_below` at which this model keeps as many terms as a trained one."""
+
+    def kept(log_threshold: float) -> float:
+        likelihood = network(batch, lambda *_: candidates, math.exp(log_threshold))
+        return (likelihood.log_point.isfinite().sum() / likelihood.mask.sum()).item() / candidates.shape[-1]
+
+    return math.exp(_bisect(kept, KEPT_TERMS, -30, 0))
+
+
+def _bisect(falling: Callable[[float], float], target: float, low: float, high: float) -> float:
+    """Errs on the side where the function is above its target, which is the side of more work for us."""
+    for _ in range(10):
+        middle = (low + high) / 2
+        low, high = (middle, high) if falling(middle) > target else (low, middle)
+    return low
