@@ -71,6 +71,42 @@ def summarize(
 
 
 @app.command()
+def explain(
+    model: Annotated[list[str], typer.Option(help="A model folder or registry name. Repeat it to compare.")],
+    file: Documents = None,
+    html: Annotated[Path | None, typer.Option(help="Write a page here, instead of printing.")] = None,
+    source_column: Column = None,
+    device: Device = "auto",
+) -> None:
+    """Show where each word of each summary came from."""
+    from gpg.data.readers import read_documents
+    from gpg.workflows.explain import explain_texts, open_model
+
+    if html and file and html.resolve() == Path(file).resolve():
+        raise ConfigError(f"--html: {html} is the input file. Give the page another name.")
+    models = [(name, open_model(name, device)) for name in model]
+    explain_texts(models, list(read_documents(file, _columns(source_column))), html)
+
+
+@app.command()
+def align(
+    model: Model,
+    file: Corpus,
+    prior: Annotated[bool, typer.Option("--prior", help="Link by attention, not by the posterior.")] = False,
+    source_column: Column = None,
+    summary_column: Column = None,
+    device: Device = "auto",
+) -> None:
+    """Print each pair's word links as i-j: whitespace tokens from 0, source then summary."""
+    from gpg.data.readers import read_pairs
+    from gpg.workflows.explain import link_lines, open_model
+
+    pairs = list(read_pairs(file, _columns(source_column, summary_column)))
+    for line in link_lines(open_model(model, device), pairs, prior):
+        print(line)
+
+
+@app.command()
 def corpus(file: Corpus, source_column: Column = None, summary_column: Column = None) -> None:
     """Print a corpus's pairs as the pipeline reads them, as JSON Lines."""
     from gpg.data.readers import read_pairs

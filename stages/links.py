@@ -1,4 +1,4 @@
-"""Checks and copies word links made by people, so that `analyse`, which depends on the copy, sees a change."""
+"""Checks and copies word links made by people. `analyse` depends on the copy, and so sees a change."""
 
 from pathlib import Path
 

@@ -12,7 +12,7 @@ STRING_MATCHING = "string matching"
 
 
 class LinkCounts(BaseModel):
-    """Counts of summary words, with one value for each pair. Unmatched words equal no word of their source."""
+    """Counts of summary words, one for each pair. Unmatched words equal no word of their source."""
 
     words: list[int]
     unmatched: list[int]
@@ -48,6 +48,10 @@ class DialPoint(BaseModel):
     pointing: float | None  # None where every word must come from the source.
     figures: dict[str, float]  # ROUGE, NN-n, length, and the share of words in each mode.
 
+    @property
+    def label(self) -> str:
+        return "source only" if self.pointing is None else f"{self.pointing:g}"
+
 
 class Dial(BaseModel):
     variant: str
@@ -56,7 +60,7 @@ class Dial(BaseModel):
 
 
 class Analysis(BaseModel):
-    seed: int
+    seed: int | None = None
     links: dict[str, LinkCounts] = {}  # By their name in params.yaml.
     edits: Edits | None = None  # None if no model edits.
     dial: Dial | None = None  # None if no model both generates and points.

@@ -61,7 +61,7 @@ def count_edits(pairs: Sequence[Pair], written: Sequence[Written]) -> tuple[Edit
 def replace_words(model: TrainedModel, texts: Sequence[str], written: Sequence[Written]) -> list[Replacement]:
     """For one edited word of a summary, replaces its source word, and instead a random other source word.
 
-    Both get the same stand-in, a word drawn from the other sources. The summary before the word stays as it is.
+    Both get the same stand-in, a word drawn from the other sources. The summary so far stays as it is.
     """
     most, rng = model.config.max_source, random.Random(0)
     with_edits = [row for row, one in enumerate(written) if _edited(one)]

@@ -4,6 +4,7 @@ from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from gpg.evaluation.significance import Estimate
+from gpg.reporting.provenance import leads_of_gpg
 from gpg.reporting.study import Study
 
 Verdict = Literal["supported", "partly supported", "inconclusive", "contradicted", "not measured"]
@@ -68,6 +69,15 @@ def _falling_with_k(study: Study) -> list[Check]:
     return ends + steps
 
 
+def _better_alignment(study: Study) -> list[Check]:
+    return [
+        Check("gpg", f"{other} on {name}", kind, 1, leads_of_gpg(by_system).get(other, {}).get(kind))
+        for name, by_system in study.alignment.items()
+        for other in ("pointer_gen", "seq2seq")
+        for kind in ("prior", "posterior")
+    ]
+
+
 def judge_claims(study: Study) -> list[Claim]:
     return [
         Claim(
@@ -95,5 +105,9 @@ def judge_claims(study: Study) -> list[Claim]:
             "gpg, copying and editing, points more than pointer_gen",
             _order(study, ("gpg", "pointer_gen"), ("point_total",), 1),
         ),
-        Claim("Better alignment", "gpg's word links agree better with links made by people", []),
+        Claim(
+            "Better alignment",
+            "gpg's word links agree better with links made by people",
+            _better_alignment(study),
+        ),
     ]

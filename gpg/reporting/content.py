@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from gpg.evaluation.significance import MIN_DOCUMENTS, RESAMPLES
-from gpg.reporting import plots, tables
+from gpg.reporting import plots, provenance_tables, tables
 from gpg.reporting.claims import judge_claims
 from gpg.reporting.page import Block, Bullets, Heading, Image, Notice, Paragraph, Table
-from gpg.reporting.paper import CITATION, PAPER
+from gpg.reporting.paper import ALIGNMENT, CITATION, PAPER
 from gpg.reporting.sheets import SHEET_NAMES
 from gpg.reporting.study import BASELINE, Study
 
@@ -125,6 +125,47 @@ def _plots(studies: Sequence[Study]) -> Iterator[Block]:
     yield from _filled((tables.figures_table(s, pointing) for s in studies), "This run has no model.")
 
 
+def _alignment(studies: Sequence[Study]) -> Iterator[Block]:
+    yield Heading("Alignment")
+    if any(study.alignment for study in studies):
+        yield Paragraph(
+            "Precision (%): how often a summary word's one link is among those that people made. The prior "
+            "is the attention; the posterior also knows the summary word. Unmatched words equal no word of "
+            f"their source, so string matching cannot link them. {ALIGNMENT}"
+        )
+    yield from _filled(
+        (table for study in studies for table in provenance_tables.alignment_tables(study)),
+        "Alignment is not measured, because it needs word links made by people. Name a file of them in links.",
+    )
+
+
+def _edits(studies: Sequence[Study]) -> Iterator[Block]:
+    yield Heading("What the model edits")
+    yield Paragraph(
+        "The most frequent edits in the test summaries. An edit is right if the written word is in the "
+        "reference; the last column says how often the source word itself is."
+    )
+    yield from _filled(map(provenance_tables.edits_table, studies), "No model of this run edited a word.")
+    yield Heading("Are the edits real")
+    yield Paragraph(
+        "The edit head can write any word, so it could be a second generator that points anywhere. If edits "
+        "are real, replacing the source word behind an edited word lowers that word's probability more than "
+        f"replacing a random source word does. It takes {MIN_DOCUMENTS} summaries with an edit to decide."
+    )
+    yield from _filled([provenance_tables.edit_check_table(studies)], "This run has no edits to check.")
+
+
+def _dial(studies: Sequence[Study]) -> Iterator[Block]:
+    yield Heading("The dial")
+    yield Paragraph(
+        "At decoding, pointing is added to the gate's log-odds of copying or editing, and 0 is the model as "
+        "trained. The figures are from a fixed subset of the validation pairs, so small differences are noise."
+    )
+    if any(study.analysis.dial for study in studies):
+        yield _image("dial.png", "ROUGE and novel n-grams along the dial", plots.plot_dial, studies)
+    yield from _filled(map(provenance_tables.dial_table, studies), "No model of this run has a gate to turn.")
+
+
 def _background(studies: Sequence[Study]) -> Iterator[Block]:
     yield Heading("Beside the paper")
     yield Paragraph(
@@ -142,12 +183,13 @@ def _background(studies: Sequence[Study]) -> Iterator[Block]:
             "The lead baseline is the opening of the source, at the length with the best validation ROUGE-1.",
             f"Intervals and two-sided tests come from {RESAMPLES:,} seeded resamples of the test documents "
             "and of the seeds. They are not corrected for the number of comparisons.",
-            "Alignment is not measured, because it needs word links made by people.",
-            f"The figures are in {', '.join(SHEET_NAMES)}. See docs/evaluation.md for definitions.",
+            "Alignment, edits and the dial are measured on the first seed's models.",
+            f"The figures are in {', '.join(SHEET_NAMES)}. "
+            "See docs/evaluation.md and docs/provenance.md for definitions.",
         ]
     )
 
 
 def describe(profile: str, studies: Sequence[Study]) -> list[Block]:
-    sections = _claims, _results, _plots, _background
+    sections = _claims, _results, _plots, _alignment, _edits, _dial, _background
     return [_notice(profile, studies), *(block for section in sections for block in section(studies))]

@@ -7,6 +7,10 @@ CITATION = (
     "Pointer Generator”, EMNLP 2019"
 )
 COLUMNS = ("rouge1", "rouge2", "rougeL", "ppl_word", "nn1", "nn2", "nn3")
+ALIGNMENT = (
+    "On 100 pairs of DUC 2004, which are other data, the paper has 36.1 for seq2seq, 43.5 for pointer_gen "
+    "(posterior 51.2) and 53.3 for gpg (posterior 62.8)."
+)
 
 
 class Published(NamedTuple):

@@ -1,4 +1,4 @@
-"""The three plots. Each has a pair of panels for every corpus: this run's, then the paper's."""
+"""The plots. Each has a pair of panels for every corpus: in most, this run's and then the paper's."""
 
 import io
 from collections.abc import Callable, Mapping, Sequence
@@ -24,6 +24,7 @@ _COLOURS = {
 }
 _COPIED: dict[str, Any] = {"facecolor": "#44506b", "edgecolor": "white", "label": "copied"}
 _EDITED: dict[str, Any] = {"facecolor": "#CC79A7", "edgecolor": "white", "hatch": "//", "label": "edited"}
+_LINES = ("o-", "#44506b"), ("s--", "#CC79A7"), ("^:", "#D55E00")
 _PANEL_INCHES = 4.7, 3.3
 _STYLE = {
     "font.size": 10,
@@ -145,6 +146,28 @@ def plot_copy_ratio(study: Study, ours: Axes, paper: Axes) -> None:
         _draw_pointing(ours, shares)
     else:
         _leave_empty(ours, "No model of this run points")
+
+
+def plot_dial(study: Study, rouge: Axes, novelty: Axes) -> None:
+    dial = study.analysis.dial
+    panels = [
+        (rouge, "ROUGE", "F1", ("rouge1", "rougeL", "rouge2")),
+        (novelty, "Novelty", "Not in the source (%)", ("nn3", "nn2", "nn1")),
+    ]
+    for axes, title, unit, metrics in panels:
+        note = f"{dial.variant}, {dial.documents} validation pairs" if dial else ""
+        _title(axes, f"{title}: {study.corpus}", note)
+        if dial is None:
+            _leave_empty(axes, "No model of this run has a gate")
+            continue
+        labels = [point.label for point in dial.points]
+        for metric, (style, colour) in zip(metrics, _LINES, strict=True):
+            values = [point.figures[metric] for point in dial.points]
+            axes.plot(labels, values, style, color=colour, linewidth=2, label=LABELS[metric])
+        axes.set(xlabel="← generating      pointing      copying and editing →", ylabel=unit)
+        axes.set_ylim(0, 1.2 * max(axes.get_ylim()[1], 1))
+        axes.grid(axis="y")
+        axes.legend(loc="upper center", ncols=3, borderaxespad=0, columnspacing=1)
 
 
 def draw_png(plot: Plot, studies: Sequence[Study], columns: int) -> bytes:

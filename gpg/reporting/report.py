@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from gpg.errors import DataError
+from gpg.evaluation.analysis import Analysis
 from gpg.evaluation.record import Evaluation
 from gpg.files import new_folder
 from gpg.reporting.content import describe
@@ -20,6 +21,7 @@ def write_report(
     results: Sequence[Evaluation],
     sweep: Sequence[Evaluation],
     corpora: Mapping[str, CorpusFacts],
+    analyses: Mapping[str, Analysis] | None = None,
 ) -> None:
     """Replaces `folder`. The same evaluations, in any order, give the same bytes."""
     evaluated = {run.corpus for run in (*results, *sweep)}
@@ -28,7 +30,10 @@ def write_report(
             f"{folder}: the report is for the corpora {list(corpora)}, but has evaluations of "
             f"{sorted(evaluated)}. Run the evaluate stage for the same corpora."
         )
-    studies = [build_study(corpus, facts, results, sweep) for corpus, facts in corpora.items()]
+    studies = [
+        build_study(corpus, facts, results, sweep, (analyses or {}).get(corpus))
+        for corpus, facts in corpora.items()
+    ]
     title = f"Generalized Pointer Generator: {profile} profile"
     blocks = describe(profile, studies)
     with new_folder(folder) as new:

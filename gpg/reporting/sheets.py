@@ -6,6 +6,8 @@ from pathlib import Path
 
 from gpg.evaluation.significance import Estimate
 from gpg.reporting.claims import judge_claims
+from gpg.reporting.page import visible
+from gpg.reporting.provenance import DIAL_FIGURES
 from gpg.reporting.study import BASELINE, LABELS, Study
 
 Row = Sequence[str | float | None]
@@ -23,8 +25,8 @@ def _cell(value: str | float | None) -> str | float | None:
         return round(value, 4)
     # A spreadsheet would run such a cell as a formula.
     if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")):
-        return f"'{value}"
-    return value
+        value = f"'{value}"
+    return visible(value) if isinstance(value, str) else value
 
 
 def _write(path: Path, header: Sequence[str], rows: Iterable[Row]) -> None:
@@ -76,12 +78,46 @@ def _claims(study: Study) -> Iterator[Row]:
             yield [claim.name, claim.verdict, None, None, *_test(None), None]
 
 
+def _alignment(study: Study) -> Iterator[Row]:
+    for name, counts in study.analysis.links.items():
+        for system, figures in study.alignment[name].items():
+            for kind, figure in figures.items():
+                words = sum(counts.unmatched if kind.endswith("unmatched") else counts.words)
+                yield [name, system, kind, words, figure.value, *(figure.interval or (None, None))]
+
+
+def _edits(study: Study) -> Iterator[Row]:
+    if edits := study.analysis.edits:
+        for edit in edits.frequent:
+            yield [edits.variant, edit.source_word, edit.written, edit.count, edit.right, edit.right_unedited]
+
+
+def _edit_check(study: Study) -> Iterator[Row]:
+    if (check := study.edit_check) and (edits := study.analysis.edits):
+        means = check.intact.value, check.random_word.value, check.source_word.value
+        yield [edits.variant, check.words, *means, *_test(check.difference), check.verdict]
+
+
+def _dial(study: Study) -> Iterator[Row]:
+    if dial := study.analysis.dial:
+        for point in dial.points:
+            setting = point.pointing, point.pointing is None
+            yield [dial.variant, dial.documents, *setting, *map(point.figures.get, DIAL_FIGURES)]
+
+
 _SHEETS = {
     "results.csv": (("variant", "k", "seed", *_RESULTS, "train_pairs", "test_pairs"), _results),
     "k_sweep.csv": (("k", *_SWEPT, "seed", "budget"), _sweep),
     "summary.csv": (("variant", "metric", "seeds", "mean", "sd", "low", "high"), _summary),
     "comparisons.csv": (("variant", "baseline", "metric", *_TEST, "finding"), _comparisons),
     "claims.csv": (("claim", "verdict", "check", "metric", *_TEST, "check_verdict"), _claims),
+    "alignment.csv": (("links", "variant", "metric", "words", "precision", "low", "high"), _alignment),
+    "edits.csv": (("variant", "source_word", "written", "count", "right", "right_unedited"), _edits),
+    "edit_check.csv": (
+        ("variant", "words", "intact", "random_replaced", "source_replaced", *_TEST, "verdict"),
+        _edit_check,
+    ),
+    "dial.csv": (("variant", "documents", "pointing", "source_only", *DIAL_FIGURES), _dial),
 }
 SHEET_NAMES = tuple(_SHEETS)
 

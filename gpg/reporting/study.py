@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 from gpg.config import VARIANTS
 from gpg.errors import DataError
+from gpg.evaluation.analysis import Analysis
 from gpg.evaluation.record import Evaluation
 from gpg.evaluation.significance import Estimate, document_count, estimate
 from gpg.reporting.paper import PAPER, Published
+from gpg.reporting.provenance import EditCheck, Precisions, check_edits, precisions
 
 SYSTEMS = ("lead", *VARIANTS)
 BASELINE = "pointer_gen"
@@ -26,6 +28,10 @@ LABELS = {
     "point_edited": "Edited",
     "point_total": "Pointed",
     "length": "Words",
+    "prior": "Prior",
+    "posterior": "Posterior",
+    "prior_unmatched": "Prior, unmatched",
+    "posterior_unmatched": "Posterior, unmatched",
 }
 COMPARED = ("rouge1", "rouge2", "rougeL", "ppl_piece", "ppl_word", "nn1", "nn2", "nn3", "point_total")
 
@@ -51,6 +57,9 @@ class Study:
     sweep_runs: dict[int, list[Evaluation]]  # By k, then seed.
     systems: dict[str, Figures]  # The references are among them, with an abstraction level only.
     sweep: dict[int, Figures]
+    analysis: Analysis
+    alignment: dict[str, Precisions]  # By the name of the links.
+    edit_check: EditCheck | None
 
     @property
     def published(self) -> Published:
@@ -92,7 +101,11 @@ def _of_corpus(corpus: str, evaluations: Iterable[Evaluation]) -> list[Evaluatio
 
 
 def build_study(
-    corpus: str, facts: CorpusFacts, results: Sequence[Evaluation], sweep: Sequence[Evaluation]
+    corpus: str,
+    facts: CorpusFacts,
+    results: Sequence[Evaluation],
+    sweep: Sequence[Evaluation],
+    analysis: Analysis | None = None,
 ) -> Study:
     results, sweep = _of_corpus(corpus, results), _of_corpus(corpus, sweep)
     variants = sorted({run.variant for run in results}, key=SYSTEMS.index)
@@ -108,4 +121,8 @@ def build_study(
     if references:
         systems["references"] = references
     by_k = {k: estimate(seeds) for k, seeds in sweep_runs.items()}
-    return Study(corpus, facts, runs, sweep_runs, systems, by_k)
+    analysis = analysis or Analysis()
+    alignment = {name: precisions(counts) for name, counts in analysis.links.items()}
+    return Study(
+        corpus, facts, runs, sweep_runs, systems, by_k, analysis, alignment, check_edits(analysis.edits)
+    )

@@ -16,14 +16,14 @@ def _interval(figure: Estimate, form: str) -> str:
     return f"{interval.low:{form}} to {interval.high:{form}}" if interval else ""
 
 
-def _figure(figure: Estimate) -> Cell:
+def figure_cell(figure: Estimate) -> Cell:
     if figure.value == 0 and not figure.spread:
         return Cell("0.00")
     spread = "" if figure.spread is None else f" ± {figure.spread:.2f}"
     return Cell(f"{figure.value:.2f}{spread}", _interval(figure, ".2f"))
 
 
-def _difference(difference: Estimate) -> Cell:
+def difference_cell(difference: Estimate) -> Cell:
     return Cell(
         f"{difference.value:+.2f}", _interval(difference, "+.2f"), "strong" * abs(difference.direction)
     )
@@ -39,12 +39,12 @@ def _outcome(check: Check) -> Cell:
     return _verdict(check.verdict)
 
 
-def _grid(
+def grid(
     caption: str,
     corner: str,
     rows: Iterable[tuple[Cell, Figures]],
     metrics: Sequence[str],
-    show: Callable[[Estimate], Cell] = _figure,
+    show: Callable[[Estimate], Cell] = figure_cell,
 ) -> Table:
     """Leaves out the rows and columns that have no figure."""
     rows = [(name, figures) for name, figures in rows if figures.keys() & metrics]
@@ -73,18 +73,18 @@ def _described(study: Study, system: str) -> Cell:
 
 def figures_table(study: Study, metrics: Sequence[str]) -> Table:
     rows = [(_described(study, system), figures) for system, figures in study.systems.items()]
-    return _grid(f"{study.corpus}, {study.facts.test:,} test pairs", "System", rows, metrics)
+    return grid(f"{study.corpus}, {study.facts.test:,} test pairs", "System", rows, metrics)
 
 
 def sweep_table(study: Study) -> Table:
     caption = f"{study.corpus}, each k trained for {study.facts.sweep_budget:.0%} of the main run's steps"
     rows = [(Cell(str(k)), figures) for k, figures in study.sweep.items()]
-    return _grid(caption, "k", rows, ("ppl_piece", "ppl_word", "point_copied", "point_edited"))
+    return grid(caption, "k", rows, ("ppl_piece", "ppl_word", "point_copied", "point_edited"))
 
 
 def comparison_table(study: Study, metrics: Sequence[str]) -> Table:
     rows = [(Cell(system), differences) for system, differences in study.comparisons().items()]
-    return _grid(f"{study.corpus}, each system minus {BASELINE}", "System", rows, metrics, _difference)
+    return grid(f"{study.corpus}, each system minus {BASELINE}", "System", rows, metrics, difference_cell)
 
 
 def corpora_table(studies: Sequence[Study]) -> Table:
@@ -115,7 +115,7 @@ def evidence_table(study: Study) -> Table:
             [
                 Cell(check.statement, LABELS[check.metric]),
                 _outcome(check),
-                _difference(check.difference),
+                difference_cell(check.difference),
                 _ABSENT if check.difference.p_value is None else Cell(f"{check.difference.p_value:.3f}"),
             ]
             for check in claim.checks

@@ -4,6 +4,7 @@ import logging
 from statistics import fmean
 
 from gpg.data.prepare import Prepared
+from gpg.evaluation.analysis import Analysis
 from gpg.evaluation.record import Evaluation
 from gpg.files import read_json, write_json
 from gpg.reporting.report import CorpusFacts, write_report
@@ -21,9 +22,9 @@ def report_all(params: Params) -> None:
         results += [Evaluation.load(layout.evaluation_file(name)) for name in names]
         sweep += [Evaluation.load(layout.evaluation_file(run.name)) for run in sweep_runs(params, corpus)]
     folder = layout.REPORTS / params.profile
-    write_report(
-        folder, params.profile, results, sweep, {corpus: _facts(params, corpus) for corpus in params.corpora}
-    )
+    facts = {corpus: _facts(params, corpus) for corpus in params.corpora}
+    analyses = {corpus: Analysis.load(layout.analysis_file(corpus)) for corpus in params.corpora}
+    write_report(folder, params.profile, results, sweep, facts, analyses)
 
     # Validation figures only, so that choosing among experiments never looks at test data.
     headline = "gpg" if "gpg" in params.variants else params.variants[0]

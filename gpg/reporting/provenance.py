@@ -1,0 +1,75 @@
+"""The figures of an analysis, with their intervals."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from gpg.evaluation.analysis import STRING_MATCHING, Edits, LinkCounts
+from gpg.evaluation.significance import MIN_DOCUMENTS, Estimate, resampled_sums
+
+PRECISIONS = ("prior", "posterior", "prior_unmatched", "posterior_unmatched")
+DIAL_FIGURES = ("rouge1", "rouge2", "rougeL", "nn1", "nn2", "nn3", "copied", "edited", "generated", "length")
+
+Precisions = dict[str, dict[str, Estimate]]  # By system, then by kind.
+
+
+def _ratios(parts: Mapping[str, np.ndarray], whole: np.ndarray) -> dict[str, Estimate]:
+    """Each part's sum over the whole's, given one value of each per document."""
+    if not (parts and whole.any()):
+        return {}
+    columns = np.array([whole, *parts.values()], dtype=float).T
+    sums = resampled_sums(columns) if len(whole) >= MIN_DOCUMENTS else None
+    return {
+        name: Estimate(
+            float(part.sum() / whole.sum()),
+            draws=None if sums is None else sums[:, index] / np.maximum(sums[:, 0], 1),
+        )
+        for index, (name, part) in enumerate(parts.items(), 1)
+    }
+
+
+def precisions(counts: LinkCounts) -> Precisions:
+    """From 0 to 100."""
+    found: Precisions = {}
+    for system, right in counts.right.items():
+        found[system] = {}
+        for whole, kinds in [(counts.words, PRECISIONS[:2]), (counts.unmatched, PRECISIONS[2:])]:
+            parts = {kind: 100 * np.array(right[kind]) for kind in kinds if kind in right}
+            found[system] |= _ratios(parts, np.array(whole))
+    return found
+
+
+def leads_of_gpg(by_system: Precisions) -> Precisions:
+    """gpg minus each system that it is meant to improve on."""
+    ours = by_system.get("gpg", {})
+    return {
+        other: {kind: ours[kind] - figure for kind, figure in by_system[other].items()}
+        for other in (STRING_MATCHING, "seq2seq", "pointer_gen")
+        if ours and other in by_system
+    }
+
+
+class EditCheck(NamedTuple):
+    """Mean probabilities of edited words, from 0 to 100."""
+
+    words: int
+    intact: Estimate
+    source_word: Estimate  # With the word that was edited replaced,
+    random_word: Estimate  # and with a random other one.
+
+    @property
+    def difference(self) -> Estimate:
+        return self.random_word - self.source_word
+
+    @property
+    def verdict(self) -> str:
+        return {1: "supported", 0: "inconclusive", -1: "contradicted"}[self.difference.direction]
+
+
+def check_edits(edits: Edits | None) -> EditCheck | None:
+    if not (edits and edits.replacements):
+        return None
+    rows = edits.replacements
+    parts = {name: np.array([getattr(row, name) for row in rows]) for name in EditCheck._fields[1:]}
+    return EditCheck(len(rows), **_ratios(parts, np.ones(len(rows))))
