@@ -135,6 +135,14 @@ def bench(
     print(json.dumps(result) if as_json else as_table(result))
 
 
+@app.command()
+def init(folder: Path) -> None:
+    """Write a ready pipeline into an empty folder, with git and DVC set up."""
+    from gpg.workflows.project import init_project
+
+    init_project(folder)
+
+
 def main() -> None:
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     with terminal():

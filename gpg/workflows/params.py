@@ -1,5 +1,7 @@
 """params.yaml: the top-level choices, and the profile that they select."""
 
+from collections.abc import Sequence
+from functools import reduce
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -95,13 +97,24 @@ class _PerCorpus(RootModel[dict[str, dict[str, Any]]]):
     pass
 
 
-def load_params(path: Path = Path(FILE)) -> Params:
-    """Checks every setting of the run, so that the first stage stops on a fault that the last would meet."""
+def load_params(changes: Sequence[str] = ()) -> Params:
+    """Checks every setting of the run, so that the first stage stops on a fault that the last would meet.
+
+    Each change is key=value, as for `dvc exp run -S`.
+    """
+    # YAML 1.2, as DVC writes it: under 1.1, 1e-5 would be a string.
+    yaml = YAML(typ="safe", pure=True)
     try:
-        # YAML 1.2, as DVC writes it: under 1.1, 1e-5 would be a string.
-        params = parse(Params, YAML(typ="safe", pure=True).load(path), FILE)
+        values = yaml.load(Path(FILE))
+        for change in changes:
+            key, _, value = change.lstrip("+").partition("=")
+            *parents, last = key.split(".")
+            reduce(lambda section, name: section.setdefault(name, {}), parents, values)[last] = yaml.load(
+                value
+            )
     except YAMLError as error:
-        raise ConfigError(f"{path}: not valid YAML: {' '.join(str(error).split()):.300}") from None
+        raise ConfigError(f"{FILE}: not valid YAML: {' '.join(str(error).split()):.300}") from None
+    params = parse(Params, values, FILE)
     if params.profile not in params.profiles:
         raise ConfigError(
             f"{FILE}: profile: no '{params.profile}'. Choose from {', '.join(params.profiles)}."
