@@ -85,7 +85,7 @@ class Tokenizer:
 
     def pieces(self) -> list[str]:
         """The vocabulary by id. Reserved pieces, which spell nothing by themselves, are empty."""
-        return [self._backend.id_to_token(i) if i >= len(_RESERVED) else "" for i in range(len(self))]
+        return [self._token(i) if i >= len(_RESERVED) else "" for i in range(len(self))]
 
     def ids(self, texts: Sequence[str]) -> list[list[int]]:
         return [encoding.ids for encoding in self._backend.encode_batch_fast(list(texts))]
@@ -94,9 +94,11 @@ class Tokenizer:
         """As `ids`, with character offsets."""
         encoded = []
         for text, encoding in zip(texts, self._backend.encode_batch(list(texts)), strict=True):
-            spans, offsets = word_spans(text) or [(0, len(text))], encoding.offsets
+            # The alias becomes letters, which join any letters beside them.
+            lettered = text.replace(UNKNOWN_ALIAS, "x" * len(UNKNOWN_ALIAS))
+            spans, offsets = word_spans(lettered) or [(0, len(text))], encoding.offsets
             ends = [end for _, end in spans[:-1]]
-            starts: dict[int, int] = {}
+            starts: dict[int | None, int] = {}
             words = [
                 spans[bisect_right(ends, starts.setdefault(word, start))]
                 for word, (start, _) in zip(encoding.word_ids, offsets, strict=True)
@@ -122,6 +124,9 @@ class Tokenizer:
     def decode(self, ids: Sequence[int]) -> str:
         return "".join(" " * word.space_before + word.text for word in self.words(ids))
 
+    def _token(self, piece: int) -> str:
+        return self._backend.id_to_token(piece) or ""
+
     def _bytes(self, piece: int) -> bytes:
-        token = self._backend.id_to_token(piece)
+        token = self._token(piece)
         return bytes.fromhex(byte[1]) if (byte := _BYTE.fullmatch(token)) else token.encode()

@@ -80,7 +80,7 @@ def _pointed_word(spans: Sequence[Span], mass: np.ndarray) -> Span | None:
     if mass.sum() <= 0.5:
         return None
     by_word: dict[Span, float] = defaultdict(float)
-    for position in mass.nonzero()[0]:
+    for position in mass.nonzero()[0].tolist():
         by_word[spans[position]] += mass[position]
     return max(by_word, key=by_word.__getitem__)
 

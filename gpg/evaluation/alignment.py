@@ -11,9 +11,13 @@ NO_LINK = -1
 
 
 def match_strings(pair: LinkedPair) -> list[int]:
-    """For each summary word, the first source word that equals it, letter case aside."""
-    source = pair.source.casefold().split()
-    return [source.index(word) if word in source else NO_LINK for word in pair.summary.casefold().split()]
+    """Links equal words, letter case aside. Of several, it takes the nearest to just after its last link."""
+    source, links, expected = pair.source.casefold().split(), [], 0
+    for word in pair.summary.casefold().split():
+        equal = [(abs(i - expected), i) for i, other in enumerate(source) if other == word]
+        links.append(min(equal)[1] if equal else NO_LINK)
+        expected = links[-1] + 1 if equal else expected
+    return links
 
 
 def count_links(pairs: Sequence[LinkedPair], by_model: Mapping[str, Sequence[Links]]) -> LinkCounts:

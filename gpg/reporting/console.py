@@ -1,4 +1,4 @@
-"""Explained summaries in a terminal. Users' text is never read as markup, and loses its control characters."""
+"""Explained summaries in a terminal. Users' text is never read as markup or as control characters."""
 
 from collections.abc import Sequence
 

@@ -135,7 +135,7 @@ def _alignment(studies: Sequence[Study]) -> Iterator[Block]:
         )
     yield from _filled(
         (table for study in studies for table in provenance_tables.alignment_tables(study)),
-        "Alignment is not measured, because it needs word links made by people. Name a file of them in links.",
+        "Alignment is not measured, because it needs word links made by people. Set links to such a file.",
     )
 
 
@@ -159,7 +159,7 @@ def _dial(studies: Sequence[Study]) -> Iterator[Block]:
     yield Heading("The dial")
     yield Paragraph(
         "At decoding, pointing is added to the gate's log-odds of copying or editing, and 0 is the model as "
-        "trained. The figures are from a fixed subset of the validation pairs, so small differences are noise."
+        "trained. The figures are from a fixed subset of validation pairs, so small differences are noise."
     )
     if any(study.analysis.dial for study in studies):
         yield _image("dial.png", "ROUGE and novel n-grams along the dial", plots.plot_dial, studies)

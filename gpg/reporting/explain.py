@@ -46,7 +46,8 @@ class Document(NamedTuple):
 
     def stretches(self) -> list[Stretch]:
         """The text up to `read_until`, cut around the words that are attended to."""
-        stretches, done = [], 0
+        stretches: list[Stretch] = []
+        done = 0
         for span in sorted({span for account in self.accounts for span in account.attended()}):
             stretches += Stretch(self.text[done : span[0]]), Stretch(self.spelled(span), span)
             done = span[1]

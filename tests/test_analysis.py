@@ -1,0 +1,162 @@
+import shutil
+from dataclasses import replace
+
+import pytest
+import toy
+from markdown_it import MarkdownIt
+from test_report import FACTS, made_up, pages, sheet
+
+from gpg.data.links import LinkedPair, write_links
+from gpg.data.pairs import Pair
+from gpg.decoding.provenance import Summary, Word, Written
+from gpg.decoding.summarizer import write
+from gpg.evaluation.analysis import Analysis, EditCount, Edits, LinkCounts, Replacement
+from gpg.evaluation.edits import count_edits, replace_words
+from gpg.model.folder import TrainedModel
+from gpg.reporting import plots
+from gpg.reporting.claims import judge_claims
+from gpg.reporting.provenance import check_edits
+from gpg.reporting.report import write_report
+from gpg.reporting.study import build_study
+from gpg.text import word_spans
+from gpg.workflows import layout
+from gpg.workflows.analyse import analyse
+from gpg.workflows.evaluate import decode_run
+from gpg.workflows.params import Params
+from gpg.workflows.plan import main_run
+
+
+def linked(pair):
+    words = pair.source.split()
+    (noun,) = set(words) & set(toy.VERBS)
+    return LinkedPair(
+        pair.source, pair.summary, [(words.index(pair.summary.split()[0]), 0), (words.index(noun), 1)]
+    )
+
+
+@pytest.fixture
+def analysed(prepared, trained, tmp_path, monkeypatch):
+    """Runs the decode and analyse stages' work for these variants."""
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(prepared.folder, layout.PREPARED / "toy")
+    write_links(layout.links_file("made-up"), map(linked, toy.pairs(40, seed=9)))
+
+    def run(variants, links):
+        params = Params(corpora=["toy"], variants=variants, links=links, profiles={"quick": {}})
+        for variant in variants:
+            training = main_run(params, "toy", variant, 1)
+            for folder in (layout.MODELS / "toy" / variant, layout.TRAINING / training.name / "model"):
+                shutil.copytree(trained(variant), folder)
+            decode_run(training, TrainedModel.load(trained(variant)).config.decode, "cpu")
+        analyse(params, "toy").save(layout.analysis_file("toy"))
+        return Analysis.load(layout.analysis_file("toy"))
+
+    return run
+
+
+def report(folder, analysis):
+    write_report(folder, "quick", [made_up("gpg")], [], {"news": FACTS}, {"news": analysis})
+    return folder
+
+
+def edits_of(replacements=(), frequent=()):
+    total = EditCount(source_word="", written="", count=len(frequent))
+    return Edits(
+        variant="gpg", words=9, total=total, frequent=list(frequent), replacements=list(replacements)
+    )
+
+
+def test_the_report_shows_what_a_model_learned_on_the_toy_task(analysed, tmp_path):
+    folder = report(tmp_path / "report", analysed(["pointer_gen", "gpg"], {"made-up": "unused"}))
+    precision = {(r["variant"], r["metric"]): float(r["precision"]) for r in sheet(folder, "alignment.csv")}
+    assert precision["string matching", "posterior"] == 50
+    assert precision["string matching", "posterior_unmatched"] == 0
+    assert precision["gpg", "posterior_unmatched"] > 90
+    edits = sheet(folder, "edits.csv")
+    assert edits
+    assert all(
+        toy.VERBS[row["source_word"]] == row["written"] and row["right"] == row["count"] for row in edits
+    )
+    assert all(f"{edits[0]['source_word']} → {edits[0]['written']}" in page for page in pages(folder))
+    dial = sheet(folder, "dial.csv")
+    assert [row["source_only"] for row in dial] == ["False"] * 4 + ["True"]
+    assert float(dial[0]["generated"]) >= float(dial[-1]["generated"]) == 0
+    assert (folder / "dial.png").read_bytes().startswith(b"\x89PNG")
+    assert "gpg on 30 validation pairs" in pages(folder)[0]
+
+
+def test_a_model_that_cannot_edit_still_gets_its_report(analysed, tmp_path, monkeypatch):
+    monkeypatch.setattr(plots, "draw_png", lambda *_: b"")
+    analysis = analysed(["pointer_gen"], {})
+    assert (analysis.links, analysis.edits, analysis.dial.variant) == ({}, None, "pointer_gen")
+    folder = report(tmp_path / "report", analysis)
+    assert (
+        sheet(folder, "alignment.csv") == sheet(folder, "edits.csv") == sheet(folder, "edit_check.csv") == []
+    )
+    assert "Alignment is not measured" in pages(folder)[0]
+
+
+def test_real_edits_pass_the_check_and_misplaced_ones_do_not(trained):
+    model = TrainedModel.load(trained("gpg"))
+    texts = [pair.source for pair in toy.pairs(60, seed=4)]
+    written = write(model, texts, model.config.decode)
+    replacements = replace_words(model, texts, written)
+    assert replacements == replace_words(model, texts, written)
+    assert check_edits(edits_of(replacements)).verdict == "supported"
+
+    misplaced = []
+    for text, one in zip(texts, written, strict=True):
+        (span,) = (span for span in word_spans(text) if text[slice(*span)] == "of")
+        words = tuple(replace(word, source_span=span) for word in one.result.words)
+        misplaced.append(replace(one, result=replace(one.result, words=words)))
+    assert check_edits(edits_of(replace_words(model, texts, misplaced))).verdict != "supported"
+
+
+@pytest.mark.parametrize(
+    ("count", "source_word", "verdict"),
+    [(40, 10, "supported"), (40, 50, "inconclusive"), (40, 90, "contradicted"), (5, 10, "inconclusive")],
+)
+def test_the_checks_verdict_needs_an_interval_without_zero(count, source_word, verdict):
+    rows = [Replacement(intact=60, source_word=source_word + (-1) ** i, random_word=50) for i in range(count)]
+    assert check_edits(edits_of(rows)).verdict == verdict
+
+
+def test_edits_are_counted_against_the_references():
+    def wrote(text, mode="edited"):
+        return Written(Summary(text, (Word(text, mode, (0, 3), 0.5),)), [])
+
+    pairs = [
+        Pair("", "Say so", summary, more) for summary, more in [("he Says", ()), ("no", ("we say",))] * 3
+    ]
+    written = [
+        wrote("says"),
+        wrote("Says"),
+        wrote("said"),
+        wrote(":"),
+        wrote("Say", "copied"),
+        wrote("ก" * 31),
+    ]
+    total, frequent = count_edits(pairs, written)
+    assert (total.count, total.right) == (4, 1)
+    assert frequent == [
+        EditCount(source_word="say", written="says", count=2, right=1, right_unedited=1),
+        EditCount(source_word="say", written="said", count=1),
+    ]
+
+
+@pytest.mark.parametrize(("ours", "verdict"), [(9, "supported"), (5, "inconclusive"), (2, "contradicted")])
+def test_links_settle_the_alignment_claim(ours, verdict):
+    levels = {"gpg": ours, "pointer_gen": 5, "seq2seq": 5}
+    right = {name: {"prior": [level] * 40, "posterior": [level] * 40} for name, level in levels.items()}
+    analysis = Analysis(links={"mine": LinkCounts(words=[10] * 40, unmatched=[0] * 40, right=right)})
+    assert judge_claims(build_study("news", FACTS, [], [], analysis))[-1].verdict == verdict
+
+
+def test_an_edited_word_stays_text(tmp_path, monkeypatch):
+    monkeypatch.setattr(plots, "draw_png", lambda *_: b"")
+    edit = EditCount(source_word="=", written="<b>|\x1b", count=1)
+    markdown, html = pages(report(tmp_path, Analysis(edits=edits_of(frequent=[edit]))))
+    for page in (MarkdownIt().enable("table").render(markdown), html):
+        assert r"= → &lt;b&gt;|\x1b</td>" in page
+    (row,) = sheet(tmp_path, "edits.csv")
+    assert (row["source_word"], row["written"]) == ("'=", r"<b>|\x1b")

@@ -1,0 +1,150 @@
+import io
+import re
+import shutil
+
+import pytest
+from rich.console import Console
+from typer.testing import CliRunner
+
+from gpg.cli import app
+from gpg.decoding.explanation import explain
+from gpg.errors import ConfigError
+from gpg.model.folder import TrainedModel
+from gpg.reporting.console import print_explanations
+from gpg.reporting.explain import Account, Document
+
+MARKUP = "the growth of the old bank </p><script>document.title='x'</script><img src=x> &amp; [red]{{ 1 }}"
+CONTROLS = "the failure \x1b]0;title\x07 of \x1b[2J\x9b31m the \u202e busy school"
+LINES = ["the  Closure of the old Mill İß 🙂", "", MARKUP, CONTROLS, "the growth of the mill " * 40]
+CHROMIUM_FLAGS = [
+    *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"),
+    *("--disable-component-update", "--disable-sync"),
+]
+
+
+def run(*arguments, **options):
+    return (
+        CliRunner().invoke(app, ["explain", *map(str, arguments)], catch_exceptions=False, **options).stdout
+    )
+
+
+@pytest.fixture(scope="module")
+def html(trained, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("explain")
+    (folder / "texts.txt").write_text("\n".join(LINES) + "\n", encoding="utf-8")
+    models = "--model", trained("gpg"), "--model", trained("pointer_gen")
+    run(*models, folder / "texts.txt", "--html", folder / "new" / "page.html")
+    return folder / "new" / "page.html"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("chromium is not on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS)
+
+
+@pytest.fixture
+def page(browser, html):
+    """The open page. It must raise no error and ask for no other file."""
+    page, errors, requests = browser.new_page(viewport={"width": 1200, "height": 800}), [], []
+    page.on("pageerror", lambda error: errors.append(error))
+    page.on("console", lambda message: errors.append(message.text))
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto(html.as_uri())
+    yield page
+    page.close()
+    assert (errors, requests) == ([], [html.as_uri()])
+
+
+def test_the_mouse_and_the_keyboard_light_a_words_source(page, trained):
+    (words,) = explain(TrainedModel.load(trained("gpg")), LINES[:1])
+    expected = [[LINES[0][slice(*one.word.source_span)]] if one.word.source_span else [] for one in words]
+    assert any(expected)
+    article = page.locator("article").first
+    section = article.locator("section").first
+    buttons, lit = section.locator("button"), article.locator(".source .lit")
+    for index, one in enumerate(words):
+        buttons.nth(index).hover()
+        assert lit.all_text_contents() == expected[index]
+        assert f"{one.word.text} is {one.word.mode}" in section.locator(".note:visible").inner_text()
+    article.locator(".source").focus()
+    for index in range(len(words)):
+        page.keyboard.press("ArrowRight" if index else "Tab")
+        assert lit.all_text_contents() == expected[index]
+        assert buttons.nth(index).get_attribute("class") == f"{words[index].word.mode} active"
+
+
+def test_the_page_shows_attention_and_the_edits_weighed(page, trained):
+    (words,) = explain(TrainedModel.load(trained("gpg")), LINES[:1])
+    section = page.locator("section").first
+    for index, one in enumerate(words):
+        span = max(one.attention, key=one.attention.get)
+        cell = section.locator(f'tr[data-at="{span[0]}"] td').nth(index)
+        assert cell.is_visible()
+        assert float(cell.get_attribute("title")[:-1]) == pytest.approx(100 * one.attention[span], abs=0.51)
+        if one.edits:
+            listed = section.locator(".note").nth(index).locator("li bdi").all_text_contents()
+            assert listed == [edit.text for edit in one.edits]
+    assert any(one.edits for one in words)
+
+
+def test_texts_stay_text_and_keep_their_place(page):
+    assert page.locator("article h2").all_text_contents()[:3] == ["Text 1", "Text 2 is blank", "Text 3"]
+    first, markup, controls, long = page.locator(".source").all_text_contents()
+    assert [first, markup, long.strip()] == [LINES[0], MARKUP, LINES[-1].strip()]
+    assert r"\x1b[2J" in controls
+    assert page.locator(".unread").last.text_content()
+    assert (page.locator("script").count(), page.locator("img").count()) == (1, 0)
+
+
+def test_modes_differ_by_more_than_colour(page):
+    shapes = page.locator(".legend span").evaluate_all(
+        "spans => spans.map(getComputedStyle).map(s => [s.borderStyle, s.fontStyle, s.fontWeight].join())"
+    )
+    assert len(set(shapes)) == 3
+
+
+def test_models_stand_side_by_side_and_on_a_phone_one_above_the_other(page):
+    def boxes():
+        return [page.locator("section").nth(index).bounding_box() for index in (0, 1)]
+
+    left, right = boxes()
+    assert left["y"] == right["y"]
+    assert left["x"] + left["width"] <= right["x"]
+    page.set_viewport_size({"width": 360, "height": 700})
+    upper, lower = boxes()
+    assert upper["y"] + upper["height"] <= lower["y"] + 1
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_a_terminal_gets_colour_and_none_of_the_texts_control_characters(trained):
+    texts, screen = LINES[:4], io.StringIO()
+    explained = explain(TrainedModel.load(trained("gpg")), texts)
+    documents = [
+        Document(text, [Account("\x1b[2J", words)]) for text, words in zip(texts, explained, strict=True)
+    ]
+    print_explanations(
+        documents, Console(file=screen, force_terminal=True, color_system="standard", width=200)
+    )
+    plain, colours = re.subn(r"\x1b\[[\d;]*m", "", screen.getvalue())
+    assert colours
+    assert not re.search(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202e]", plain)
+    assert MARKUP in plain
+    assert r"\x1b]0;title\x07" in plain
+
+
+def test_without_colour_marks_tell_the_modes_apart(trained, tmp_path):
+    (tmp_path / "texts.txt").write_text(f"\n{LINES[0]}\n", encoding="utf-8")
+    printed = run("--model", trained("gpg"), tmp_path / "texts.txt")
+    assert "\x1b" not in printed
+    assert printed.index("(blank)") < printed.index(LINES[0])
+    assert re.search(r"\[closes\] +Closure", printed)
+
+
+def test_the_page_never_replaces_the_input(trained, tmp_path):
+    with pytest.raises(ConfigError, match="is the input file"):
+        run("--model", trained("gpg"), tmp_path / "a.txt", "--html", tmp_path / "a.txt")

@@ -1,0 +1,112 @@
+import json
+from pathlib import Path
+
+import pytest
+import torch
+import toy
+from typer.testing import CliRunner
+
+from gpg.cli import app
+from gpg.data.links import LinkedPair, read_links, write_links
+from gpg.decoding.links import Links, link_words
+from gpg.errors import DataError
+from gpg.evaluation.alignment import NO_LINK, count_links, match_strings
+from gpg.evaluation.analysis import STRING_MATCHING
+from gpg.model.folder import TrainedModel
+from gpg.reporting.provenance import precisions
+
+PEOPLES_LINKS = Path(__file__).parents[2] / "shared/data/alignment"
+
+
+def by_definition(model, source, summary):
+    """The exact masses (summary word, source word), one piece at a time: by the prior and the posterior."""
+    sides = [model.tokenizer.ids(text.split()) for text in (source, summary)]
+    columns, rows = ([word for word, ids in enumerate(side) for _ in ids] for side in sides)
+    with torch.no_grad():
+        found = model.network(toy.batch_of(*([ids] for ids in model.tokenizer.ids([source, summary]))))
+    attention = found.log_attention[0].exp()
+    joint = attention * found.log_generate[0, :, None].exp() + found.log_point[0].exp()
+    masses = torch.zeros(2, len(sides[1]), len(sides[0]))
+    for step, j in enumerate(rows):
+        for position, i in enumerate(columns):
+            masses[0, j, i] += attention[step, position]
+            masses[1, j, i] += joint[step, position] / joint[step].sum()
+    return masses
+
+
+@pytest.mark.parametrize("variant", ["gpg", "pointer_gen", "seq2seq"])
+def test_links_follow_their_definition(prepared, variant):
+    model = toy.untrained(prepared, variant)
+    model.network.eval()
+    sources = ["the  growth of İzmir millbank\tlast week", "", "old café closure", "mill"]
+    summaries = ["millbank grows İzmir", "mill", "café  closes", " "]
+    found = link_words(model, sources, summaries)
+    assert found[1] == found[3] == Links([], [])
+    for row in (0, 2):
+        assert list(found[row]) == by_definition(model, sources[row], summaries[row]).argmax(-1).tolist()
+
+
+def test_align_prints_one_link_for_each_summary_word(trained, tmp_path):
+    pairs = toy.pairs(20, seed=3)
+    rows = [
+        *(pair.to_json() for pair in pairs),
+        json.dumps({"source": "mill's , end", "summary": "U.S. mill !"}),
+    ]
+    (tmp_path / "pairs.jsonl").write_text("\n".join(rows))
+    command = ["align", "--model", str(trained("gpg")), str(tmp_path / "pairs.jsonl")]
+    *lines, last = CliRunner().invoke(app, command, catch_exceptions=False).stdout.splitlines()
+    assert [link.split("-")[1] for link in last.split()] == ["0", "1", "2"]
+    for pair, line in zip(pairs, lines, strict=True):
+        words = pair.source.split()
+        (noun,) = set(words) & set(toy.VERBS)
+        assert line == f"{words.index(pair.summary.split()[0])}-0 {words.index(noun)}-1"
+
+    prior = CliRunner().invoke(app, [*command, "--prior"]).stdout.splitlines()[-1]
+    (links,) = link_words(TrainedModel.load(trained("gpg")), ["mill's , end"], ["U.S. mill !"])
+    assert [int(link.split("-")[0]) for link in prior.split()] == links.prior
+
+
+def test_precision_counts_linked_words_and_no_punctuation():
+    pair = LinkedPair(
+        "the mill , the Bank closure", "the bank closes today ,", [(3, 0), (4, 1), (4, 2), (5, 2), (2, 4)]
+    )
+    counts = count_links([pair], {"gpg": [Links(prior=[3, 0, 0, 0, 2], posterior=[3, 4, 5, 0, 2])]})
+    assert (counts.words, counts.unmatched) == ([3], [1])
+    assert counts.right == {
+        STRING_MATCHING: {"posterior": [1], "posterior_unmatched": [0]},
+        "gpg": {"prior": [1], "prior_unmatched": [0], "posterior": [3], "posterior_unmatched": [1]},
+    }
+
+
+def test_string_matching_follows_on_from_its_last_link():
+    assert match_strings(LinkedPair("the mill of the Bank", "of the bank today", [])) == [2, 3, 4, NO_LINK]
+
+
+def test_string_matching_scores_as_known_on_links_made_by_people():
+    if not PEOPLES_LINKS.exists():
+        pytest.skip("../shared/data/alignment is absent")
+    counts = count_links(read_links(PEOPLES_LINKS), {})
+    assert precisions(counts)[STRING_MATCHING]["posterior"].value == pytest.approx(80, abs=3)
+    assert sum(counts.unmatched) / sum(counts.words) == pytest.approx(1 / 8, abs=0.03)
+
+
+def test_links_come_back_from_a_file_or_its_folder(tmp_path):
+    pairs = [LinkedPair("a café\u2028b", "b", [(2, 0)]), LinkedPair("a", "b", [])]
+    write_links(tmp_path / "links.jsonl", pairs)
+    assert read_links(tmp_path / "links.jsonl") == read_links(tmp_path) == pairs
+
+
+@pytest.mark.parametrize(
+    ("line", "fault"),
+    [
+        ("a,b,0-0", ":2: not a JSON object"),
+        ('{"source": "a", "summary": "b"}', ":2: no text under 'sure'"),
+        ('{"source": "a b", "summary": "b", "sure": "0-1"}', ":2: '0-1' is no link between 2 source and 1"),
+        ('{"source": "a b", "summary": "b", "sure": "0:0"}', ":2: '0:0' is no link"),
+        ('{"source": "a b", "summary": "b", "sure": ""}', "holds no links"),
+    ],
+)
+def test_a_faulty_file_of_links_is_named_with_its_line(tmp_path, line, fault):
+    (tmp_path / "links.jsonl").write_text(f"\n{line}\n")
+    with pytest.raises(DataError, match=fault):
+        read_links(tmp_path / "links.jsonl")
