@@ -5,13 +5,16 @@ export MLFLOW_DISABLE_TELEMETRY := true
 
 PAPER := profile=paper corpora=[cnndm,gigaword,xsum] k=auto k_sweep=[2,4,6,8,10,12,14]
 
-.PHONY: repro test lint ui experiments paper allennlp peer clear-store
+.PHONY: repro test test-all lint ui experiments paper allennlp peer clear-store
 
 repro: $(READY) .git
 	$(BIN)/dvc repro
 
 test: $(READY)
 	$(BIN)/pytest
+
+test-all: $(READY)
+	$(BIN)/pytest -m ""
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -50,7 +50,7 @@ profiles:
       validate_every: null
       validation_pairs: 500
       patience: 3
-    sweep: {budget: 0.3}
+    sweep: {budget: 0.25}
     decode:
       beam_size: 4
       min_length: auto
@@ -58,7 +58,7 @@ profiles:
       length_penalty: 1.0
       no_repeat_ngram: auto
       coverage_penalty: 0.0
-      skip_mass: 0.05
+      skip_mass: 0.1
       batch_size: 32
 
   # The paper's experiment: `make paper`. Each setting is the [paper]'s, its authors' [code]'s, or [ours].

@@ -22,6 +22,8 @@ from gpg.errors import ConfigError
 Variant = Literal["seq2seq", "pointer_gen", "gpg", "gpg_ptr"]
 VARIANTS: tuple[Variant, ...] = get_args(Variant)
 EDITING: tuple[Variant, ...] = ("gpg", "gpg_ptr")
+ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 ELMO_ALIGNERS = ("elmo", "allennlp")
 UNCACHED_ALIGNERS = ("own", "attention", "random")
 
@@ -59,7 +61,7 @@ class PrepareSettings(Settings):
 
 
 class EncoderSettings(Settings):
-    encoder: str = "own"
+    encoder: str = ENGLISH
     layers: PositiveInt | None = None
 
 

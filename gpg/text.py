@@ -33,6 +33,11 @@ def words(text: str) -> list[str]:
     return _WORD.findall(text.replace(UNKNOWN_ALIAS, UNKNOWN).lower())
 
 
+def plain(text: str) -> str:
+    """What two texts must share to count as the same: all but letter case and white space."""
+    return " ".join(text.replace(UNKNOWN_ALIAS, UNKNOWN).lower().split())
+
+
 def is_punctuation(word: str) -> bool:
     return _ALPHANUMERIC.search(word) is None
 

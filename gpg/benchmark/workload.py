@@ -19,25 +19,24 @@ from gpg.data.tokenizer import END
 from gpg.model.assembly import ModelConfig, build_model
 from gpg.model.mixture import Mixture
 
-# Measured on the default `gpg` model and the news corpus's validation pairs.
-ATTENTION_ENTROPY = 2.0  # Nats per step.
-POINTING_GATE = 0.57  # The mean of 1 - p_gen.
-KEPT_TERMS = 0.25  # The share of its candidates that a training step cannot skip.
+SKIP_MASS = 0.1  # The quick profile's.
+# Measured with the default `gpg` model on the news corpus, as is each size's `positions`.
+POINTING_GATE = 0.6  # The mean of 1 - p_gen.
+KEPT_TERMS = 1.5  # Per token, of its candidates, that training cannot skip: 1.4 at k = 6 and 1.5 at k = 14.
 COPIED_TOKENS = 0.5
-
-SKIP_MASS = 0.05  # The quick profile's.
 
 
 class Size(NamedTuple):
     source: int
     target: int
     k: int
-    embedding: int
-    hidden: int
-    train_batch: int  # One that the baseline fits in memory.
-    documents: int  # Decoded at once.
-    exact_documents: int  # Decoded with the exact sum, which is slow.
     vocabulary: int = 30_000
+    embedding: int = 128
+    hidden: int = 256
+    positions: float = 10  # Per step, that default decoding cannot skip.
+    train_batch: int = 8  # One that the baseline fits in memory.
+    documents: int = 8  # Decoded at once.
+    exact_documents: int = 1  # Decoded with the exact sum, which is slow.
     beam: int = 10
 
     def search(self, skip_mass: float) -> DecodeSettings:
@@ -49,11 +48,9 @@ class Size(NamedTuple):
 
 SIZES = {
     "short": Size(
-        source=35, target=10, k=6, embedding=300, hidden=512, train_batch=128, documents=32, exact_documents=8
+        35, 10, 6, embedding=300, hidden=512, positions=6, train_batch=128, documents=32, exact_documents=8
     ),
-    "long": Size(
-        source=400, target=100, k=14, embedding=128, hidden=256, train_batch=8, documents=8, exact_documents=1
-    ),
+    "long": Size(400, 100, 14),
 }
 
 
@@ -89,10 +86,11 @@ def make_network(size: Size, variant: Variant, relation: str, batch: Batch) -> M
     backbone = network.backbone
     scores = backbone.read(backbone.encode(batch.source), batch.target).log_attention
 
-    def entropy(log_sharpness: float) -> float:
-        return torch.special.entr((scores * math.exp(log_sharpness)).softmax(-1)).sum(-1).mean().item()
+    def positions(log_sharpness: float) -> float:
+        weight = POINTING_GATE * (scores * math.exp(log_sharpness)).softmax(-1)
+        return (weight.sort(-1).values.cumsum(-1) > SKIP_MASS).sum(-1).float().mean().item()
 
-    backbone.get_parameter("attention.weight").mul_(math.exp(_bisect(entropy, ATTENTION_ENTROPY, -5, 10)))
+    backbone.get_parameter("attention.weight").mul_(math.exp(_bisect(positions, size.positions, -5, 10)))
     nn.init.constant_(network.get_parameter("gate.2.bias"), math.log(1 / POINTING_GATE - 1))
     return network
 
@@ -103,7 +101,7 @@ def skip_threshold(network: Mixture, batch: Batch, candidates: Tensor) -> float:
 
     def kept(log_threshold: float) -> float:
         likelihood = network(batch, lambda *_: candidates, math.exp(log_threshold))
-        return (likelihood.log_point.isfinite().sum() / likelihood.mask.sum()).item() / candidates.shape[-1]
+        return (likelihood.log_point.isfinite().sum() / likelihood.mask.sum()).item()
 
     return math.exp(_bisect(kept, KEPT_TERMS, -30, 0))
 

@@ -19,7 +19,7 @@ from gpg.data.store import Rows, TokenStore, chunks, fixed_subset, write_ragged
 from gpg.data.tokenizer import END, Tokenizer
 from gpg.errors import DataError
 from gpg.files import new_folder, path_hash, read_manifest, write_manifest
-from gpg.text import UNKNOWN, UNKNOWN_ALIAS, words
+from gpg.text import plain, words
 
 log = logging.getLogger(__name__)
 
@@ -133,8 +133,7 @@ def _token_rows(
 
 
 def _fingerprint(text: str) -> bytes:
-    plain = " ".join(text.replace(UNKNOWN_ALIAS, UNKNOWN).lower().split())
-    return blake2b(plain.encode(), digest_size=10).digest()
+    return blake2b(plain(text).encode(), digest_size=10).digest()
 
 
 def _write_clean_pairs(raw: Path, folder: Path) -> tuple[dict[str, int], dict[str, int]]:

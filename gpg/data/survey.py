@@ -7,14 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from gpg.config import ENGLISH, MULTILINGUAL
 from gpg.data.pairs import load_pairs
 from gpg.data.tokenizer import Tokenizer
 from gpg.errors import DataError
 from gpg.text import is_punctuation, words
 
 SAMPLE = 4000
-ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
-MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 # About one word in six of English prose is among these, and hardly any of another language.
 _ENGLISH_WORDS = frozenset(
     ["the", "of", "and", "to", "that", "with", "for", "is", "it", "not", "when", "from"]
@@ -57,7 +56,7 @@ def survey(train_file: Path, pairs: int) -> dict[str, dict[str, Any]]:
         },
         "train": {
             "batch_size": batch_size,
-            "epochs": int(np.clip(math.ceil(450 * batch_size / pairs), 5, 12)),
+            "epochs": int(np.clip(math.ceil(360 * batch_size / pairs), 4, 12)),
         },
         "decode": {
             "min_length": int(np.clip(np.quantile(target_lengths, 0.4), 1, longest // 2)),

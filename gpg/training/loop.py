@@ -54,7 +54,8 @@ def fit(
     progress = Progress()
     if checkpoint.exists():
         best, progress = load_checkpoint(checkpoint, network, update.optimizer)
-        log.info("Resuming %s at step %d of %d.", label, progress.step, total)
+        if main:
+            log.info("Resuming %s at step %d of %d.", label, progress.step, total)
     saved_at = time.monotonic()
     batches = _batches(train, settings.batch_size, seed, *divmod(progress.step, per_epoch))
 

@@ -12,7 +12,7 @@ import pandas as pd
 
 from gpg.data.pairs import SPLITS, split_file
 from gpg.errors import DataError
-from gpg.text import UNKNOWN, UNKNOWN_ALIAS
+from gpg.text import plain
 
 # The column of numbers that stands for each column of text.
 MEASURE_OF = {"id": "id_hash", "source": "source_words", "summary": "summary_words"}
@@ -27,11 +27,6 @@ def count_words(text: str) -> int:
 
 def _hash(text: str) -> int:
     return int.from_bytes(blake2b(text.encode(), digest_size=8).digest())
-
-
-def _plain(text: str) -> str:
-    """What the prepare stage compares when it drops repeats, so that both count alike."""
-    return " ".join(text.replace(UNKNOWN_ALIAS, UNKNOWN).lower().split())
 
 
 def measure_corpus(raw: Path) -> dict[str, pd.DataFrame]:
@@ -57,7 +52,7 @@ def _measure(file: Path) -> tuple[pd.DataFrame, set[str]]:
         for number, line in enumerate(lines, 1):
             row = _row(line, file, number)
             lacking.update(MEASURE_OF[name] for name in MEASURE_OF if not isinstance(row.get(name), str))
-            source, summary = _plain(str(row.get("source") or "")), _plain(str(row.get("summary") or ""))
+            source, summary = plain(str(row.get("source") or "")), plain(str(row.get("summary") or ""))
             ids.append(_hash(str(row.get("id", number))))
             sources.append(_hash(source))
             pairs.append(_hash(f"{source}\n{summary}"))

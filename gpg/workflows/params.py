@@ -36,7 +36,7 @@ class AlignSettings(Settings):
 
 
 class Params(Settings):
-    k: PositiveInt | Auto = 6
+    k: Annotated[int, Field(gt=0, strict=True)] | Auto = 6
     profile: Name = "quick"
     corpora: Annotated[list[Name], Field(min_length=1)] = ["news"]
     seeds: Annotated[list[NonNegativeInt], Field(min_length=1)] = [1]

@@ -114,7 +114,7 @@ def _seconds(params: Params, corpus: str, elmo: Path, device: torch.device) -> d
     """Times a few steps on random pairs of the corpus's usual lengths."""
     profile, typical = params.of(corpus), TYPICAL[corpus]
     counts, k, vocabulary = _counts(corpus, profile), profile.edit.k, profile.prepare.vocabulary_size
-    size = Size(typical.source, typical.target * 4 // 3, k, 0, 0, 0, 0, 0, vocabulary)
+    size = Size(typical.source, typical.target * 4 // 3, k, vocabulary)
     store, candidates = make_pairs(size, profile.train.batch_size)
     candidates, rows = candidates.to(device), np.arange(store.size)
     source = make_batch(

@@ -1,0 +1,85 @@
+"""A pipeline in a folder of its own, driven as a user drives it: with the environment not active."""
+
+import csv
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from ruamel.yaml import YAML
+
+from gpg.workflows.project import init_project
+
+BIN = Path(sys.executable).parent
+IDENTITY = {
+    f"GIT_{role}_{part}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for part, value in [("NAME", "test"), ("EMAIL", "test@example.invalid")]
+}
+
+
+class Project:
+    def __init__(self, folder: Path, **env):
+        self.folder = folder
+        inherited = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith(("MLFLOW_TRACKING", "DVC_"))
+        }
+        self.env = inherited | IDENTITY | {"HF_HUB_OFFLINE": "1", "DVC_NO_ANALYTICS": "1"} | env
+        # With bytecode, as users have it: a __pycache__ in a stage's deps would rerun the stage.
+        self.env.pop("PYTHONDONTWRITEBYTECODE", None)
+
+    @classmethod
+    def create(cls, folder, params, **env):
+        init_project(folder)
+        project = cls(folder, **env)
+        project.set({"profile": "smoke"} | params)
+        project.commit()
+        return project
+
+    def run(self, program, *arguments, check=True):
+        command = [BIN / program if (BIN / program).exists() else program, *map(str, arguments)]
+        done = subprocess.run(command, cwd=self.folder, env=self.env, capture_output=True, text=True)
+        assert done.returncode == 0 or not check, done.stdout[-3000:] + done.stderr[-3000:]
+        return done
+
+    def commit(self):
+        self.run("git", "add", "-A")
+        self.run("git", "commit", "-m", "Save")
+
+    def set(self, changes):
+        yaml, path = YAML(), self.folder / "params.yaml"
+        params = yaml.load(path)
+        for key, value in changes.items():
+            *parents, last = key.split(".")
+            section = params
+            for name in parents:
+                section = section[name]
+            section[last] = str(value) if isinstance(value, Path) else value
+        yaml.dump(params, path)
+
+    def stale(self):
+        """The stages whose own deps or params have changed, without their matrix suffixes."""
+        return {name.partition("@")[0] for name in json.loads(self.run("dvc", "status", "--json").stdout)} - {
+            "register"
+        }
+
+    def table(self, name="results.csv"):
+        with (self.folder / "reports/smoke" / name).open(encoding="utf-8-sig") as file:
+            return list(csv.DictReader(file))
+
+    def mlflow(self):
+        from mlflow import MlflowClient
+
+        uri = f"sqlite:///{self.folder / 'mlflow.db'}"
+        return MlflowClient(uri, uri)
+
+    def runs(self):
+        client = self.mlflow()
+        return client.search_runs([experiment.experiment_id for experiment in client.search_experiments()])
+
+
+def stages_run(output):
+    return {line.split("'")[1] for line in output.splitlines() if line.startswith("Running stage")}

@@ -1,0 +1,99 @@
+import numpy as np
+import pytest
+import torch
+import toy
+from elmo_weights import write_elmo
+
+from gpg.align import cache
+from gpg.align.cache import Alignment, build_alignment
+from gpg.align.encoders import Units, open_encoder, piece_vectors
+from gpg.config import EncoderSettings, PrepareSettings
+from gpg.data.batches import make_batch
+from gpg.data.prepare import Prepared, prepare_corpus
+from gpg.data.tokenizer import END
+from gpg.errors import ConfigError, DataError
+
+
+@pytest.fixture(scope="module")
+def small(tmp_path_factory):
+    """So small a vocabulary that words are several pieces."""
+    folder = tmp_path_factory.mktemp("small")
+    settings = PrepareSettings(vocabulary_size=330, max_source=25)
+    prepare_corpus(toy.write_corpus(folder / "raw", 25, 2), folder / "prepared", settings)
+    return Prepared.open(folder / "prepared")
+
+
+@pytest.fixture(params=["transformer", "elmo"])
+def build(request, small, tiny_bert, tmp_path):
+    settings = EncoderSettings(encoder="elmo" if request.param == "elmo" else str(tiny_bert), layers=1)
+    elmo = write_elmo(tmp_path / "elmo")
+
+    def built(name="out", max_k=8):
+        build_alignment(small, tmp_path / name, settings, max_k, elmo, tmp_path / "shards", toy.CPU)
+        return Alignment.open(tmp_path / name)
+
+    built.encoder = open_encoder(settings, elmo, toy.CPU)
+    return built
+
+
+def ranked(alignment, prepared, k):
+    batch = make_batch(prepared.tokens("train"), np.arange(prepared.pairs["train"]), toy.CPU)
+    return batch, alignment.candidates(prepared, k)(None, batch, None, None)
+
+
+def test_the_cache_holds_the_nearest_positions_of_each_pair_taken_alone(build, small):
+    batch, positions = ranked(build(), small, 8)
+    for pair, source, target, found in zip(
+        small.text("train"), batch.source, batch.target, positions, strict=True
+    ):
+        vectors = []
+        for text, most in ((pair.source, 25), (pair.summary, None)):
+            spans = small.tokenizer().encode([text])[0].spans[:most]
+            vectors.append(piece_vectors(build.encoder([text[: spans[-1][1]]])[0], spans))
+        scores = vectors[1] @ vectors[0].T
+        steps, k = len(scores), min(8, scores.shape[1])
+        torch.testing.assert_close(
+            scores.gather(1, found[:steps, :k]), scores.topk(k).values, rtol=1e-3, atol=1e-3
+        )
+        assert target[steps] == source[found[steps, 0]] == END
+        assert (found[steps + 1 :] == -1).all()
+
+
+def test_a_smaller_k_is_a_prefix_and_a_larger_one_is_refused(build, small, prepared):
+    alignment = build()
+    assert torch.equal(ranked(alignment, small, 3)[1], ranked(build("other", 3), small, 3)[1])
+    with pytest.raises(ConfigError, match=r"k is 9.*align\.max_k"):
+        alignment.candidates(small, 9)
+    with pytest.raises(DataError, match="made from other data"):
+        alignment.candidates(prepared, 3)
+
+
+def test_a_killed_alignment_goes_on_from_its_last_shard(build, tmp_path, monkeypatch):
+    monkeypatch.setattr(cache, "SHARD_PAIRS", 10)
+    whole, align, firsts = build("whole"), cache._align, []
+
+    def dies_once(pairs, first, *rest):
+        firsts.append(first)
+        if firsts == [0, 10]:
+            raise KeyboardInterrupt
+        return align(pairs, first, *rest)
+
+    monkeypatch.setattr(cache, "_align", dies_once)
+    with pytest.raises(KeyboardInterrupt):
+        build()
+    assert not (tmp_path / "out").exists()
+    assert build().hash == whole.hash
+    assert firsts == [0, 10, 10, 20]
+
+
+def test_a_piece_takes_the_mean_of_the_units_that_it_overlaps():
+    units = Units(torch.tensor([[9.0], [1.0], [3.0]]), [(0, 0), (0, 2), (2, 6)])
+    assert piece_vectors(units, [(0, 4), (4, 6), (7, 8)]).tolist() == [[2.0], [3.0], [0.0]]
+
+
+def test_a_text_longer_than_the_encoder_reads_is_covered_to_its_end(tiny_bert, tmp_path):
+    text = "the old mill " * 40
+    units, _ = open_encoder(EncoderSettings(encoder=str(tiny_bert)), tmp_path, toy.CPU)([text, "mill"])
+    assert (
+        piece_vectors(units, [(start, start + 1) for start in range(0, len(text), 13)]).norm(dim=1).min() > 0
+    )

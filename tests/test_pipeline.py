@@ -1,0 +1,236 @@
+"""The real DAG, offline, on the toy corpus. The tests share one project and leave it as they found it."""
+
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import time
+from collections import Counter
+
+import psutil
+import pytest
+import requests
+import toy
+from projects import BIN, Project, stages_run
+
+from gpg.config import VARIANTS
+from gpg.files import read_json
+
+pytestmark = pytest.mark.pipeline
+
+TEXTS = ["the closure of the old mill", "", "the growth of the busy bank"]
+COLUMNS = (
+    "corpus variant k seed rouge1 rouge2 rougeL ppl_piece ppl_word nn1 nn2 nn3 point_copied point_edited"
+)
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory, tiny_bert):
+    folder = tmp_path_factory.mktemp("pipeline")
+    params = {"corpora": ["toy"], "files.toy": toy.write_corpus(folder / "corpus", 200), "k_sweep": [6]}
+    project = Project.create(folder / "my project", params | {"align.encoder": tiny_bert})
+    project.run("dvc", "repro")
+    project.commit()
+    return project
+
+
+@pytest.fixture
+def restored(project):
+    yield project
+    project.run("git", "checkout", ".")
+
+
+def identities(project):
+    return Counter(
+        tuple(run.data.params[name] for name in ("corpus", "variant", "k", "seed")) for run in project.runs()
+    )
+
+
+def test_one_command_makes_the_report_the_models_and_the_runs(project):
+    rows = project.table()
+    assert set(COLUMNS.split()) <= rows[0].keys()
+    assert sorted(row["variant"] for row in rows) == sorted([*VARIANTS, "lead"])
+    assert [row["k"] for row in project.table("k_sweep.csv")] == ["6"]
+    files = {path.name for path in (project.folder / "reports/smoke").iterdir()}
+    assert {"k.png", "abstraction.png", "copy_ratio.png", "README.md", "index.html"} <= files
+
+    # The sweep's k = 6 is the main run, not a second one.
+    runs = {run.data.params["variant"]: run for run in project.runs()}
+    assert len(project.runs()) == len(runs) == 4
+    first_commit = project.run("git", "rev-parse", "HEAD~").stdout.strip()
+    for row in rows:
+        if row["variant"] != "lead":
+            run = runs[row["variant"]]
+            assert run.info.status == "FINISHED"
+            assert run.data.metrics["test_rouge1"] == pytest.approx(float(row["rouge1"]), abs=0.01)
+            assert {
+                "validation_rouge1",
+                "validation_ppl_piece",
+                "train_loss",
+                "validation_loss",
+            } <= run.data.metrics.keys()
+            assert run.data.tags["mlflow.source.git.commit"] == first_commit
+            assert (
+                run.data.tags["data_sha256"]
+                == read_json(project.folder / "data/prepared/toy/prepared.json")["hash"]
+            )
+    assert not project.run("git", "ls-files", "data/raw", "runs", "models", "reports/smoke", ".store").stdout
+
+
+def test_a_second_run_trains_nothing_and_logs_nothing_twice(project):
+    def logged():
+        client = project.mlflow()
+        curves = [
+            len(client.get_metric_history(run.info.run_id, name))
+            for run in project.runs()
+            for name in ("train_loss", "test_rouge1")
+        ]
+        return curves, len(client.search_model_versions())
+
+    before = logged()
+    assert stages_run(project.run("dvc", "repro").stdout) == {"register"}
+    assert logged() == before
+
+
+@pytest.mark.parametrize(
+    ("change", "stale"),
+    [
+        ({"k": 5}, {"train"}),
+        ({"profiles.smoke.decode.beam_size": 3}, {"decode", "export", "analyse"}),
+        ({"profiles.smoke.train.epochs": 3}, {"baseline", "train", "sweep"}),
+        ({"compute.jobs": 1, "profiles.quick.train.epochs": 3}, set()),
+    ],
+)
+def test_a_param_touches_only_the_stages_that_read_it(restored, change, stale):
+    restored.set(change)
+    assert restored.stale() == stale
+
+
+def test_a_changed_corpus_is_seen(project):
+    test = project.folder.parent / "corpus/test.jsonl"
+    before = test.read_bytes()
+    test.write_bytes(before + b'{"id": "new", "source": "the growth of the mill", "summary": "mill grows"}\n')
+    assert project.stale() == {"watch"}
+    test.write_bytes(before)
+
+
+def test_a_bad_param_is_one_line(restored):
+    restored.set({"k": 20})
+    done = restored.run("python", "-m", "stages.train", "toy", "gpg", 1, check=False)
+    assert done.returncode
+    assert done.stderr.count("\n") == 1 and "k: 20 is above align.max_k" in done.stderr
+
+
+def test_a_registered_model_agrees_with_the_command_line_and_answers_http(project, tmp_path):
+    (tmp_path / "texts").write_text("\n".join(TEXTS) + "\n")
+    printed = project.run(
+        "gpgsum", "summarize", "--json", "--model", "toy-smoke-gpg", tmp_path / "texts"
+    ).stdout
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    command = [
+        "models",
+        "serve",
+        "-m",
+        "models:/toy-smoke-gpg@workspace",
+        "--env-manager",
+        "local",
+        "-p",
+        str(port),
+    ]
+    env = project.env | {"PATH": f"{BIN}{os.pathsep}{project.env['PATH']}"}
+    server = subprocess.Popen([BIN / "mlflow", *command], cwd=project.folder, env=env, start_new_session=True)
+    try:
+        session = requests.Session()
+        session.mount(
+            "http://",
+            requests.adapters.HTTPAdapter(
+                max_retries=requests.adapters.Retry(90, backoff_factor=1, backoff_max=1)
+            ),
+        )
+        good, bad = (
+            session.post(f"http://127.0.0.1:{port}/invocations", json={"inputs": inputs})
+            for inputs in (TEXTS, [1, 2])
+        )
+    finally:
+        os.killpg(server.pid, signal.SIGTERM)
+        server.wait()
+    assert good.json()["predictions"] == [json.loads(line) for line in printed.splitlines()]
+    assert bad.status_code == 400 and "string" in bad.json()["message"]
+
+
+def test_a_clone_pulls_everything_trains_nothing_and_fills_its_own_mlflow(project, tmp_path):
+    project.run("dvc", "remote", "add", "--local", "-d", "shared", tmp_path / "remote")
+    project.run("dvc", "push")
+    project.run("git", "clone", ".", tmp_path / "clone")
+    clone = Project(tmp_path / "clone")
+    (clone.folder / ".venv").symlink_to(BIN.parent)
+    clone.run("dvc", "remote", "add", "--local", "-d", "shared", tmp_path / "remote")
+    clone.run("dvc", "pull")
+    assert stages_run(clone.run("dvc", "repro").stdout) == {"register"}
+
+    def curves(of):
+        history = of.mlflow().get_metric_history
+        return {
+            run.info.run_name: sorted(
+                (point.step, point.value) for point in history(run.info.run_id, "train_loss")
+            )
+            for run in of.runs()
+        }
+
+    assert curves(clone) == curves(project)
+    # A checkout that has moved still finds its models.
+    moved = Project(clone.folder.rename(tmp_path / "moved"))
+    moved.run("python", "-m", "stages.register")
+    load = "import mlflow; print(len(mlflow.pyfunc.load_model('models:/toy-smoke-pointer_gen/1').predict(['a', 'b'])))"
+    assert moved.run("python", "-c", load).stdout.strip() == "2"
+
+
+def test_a_queued_experiment_retrains_the_editors_with_its_own_code_and_outlives_its_copy(restored):
+    project, before = restored, identities(restored)
+    project.run("dvc", "exp", "run", "--queue", "-n", "five", "-S", "k=5")
+    # Were the queued copy to import the live package, it would stop here.
+    (project.folder / "gpg/__init__.py").write_text("raise SystemExit('the live package')\n")
+    project.run("dvc", "exp", "run", "--run-all")
+    project.run("git", "checkout", ".")
+
+    assert identities(project) - before == {("toy", "gpg", "5", "1"): 1, ("toy", "gpg_ptr", "5", "1"): 1}
+    assert {run.data.tags["dvc_experiment"] for run in project.runs() if run.data.params["k"] == "5"} == {
+        "five"
+    }
+    client = project.mlflow()
+    assert len(client.search_model_versions()) == 6
+    assert int(client.get_model_version_by_alias("toy-smoke-gpg", "workspace").version) == 1
+    assert project.run("gpgsum", "summarize", "--model", "toy-smoke-gpg/2", "params.yaml").stdout.strip()
+    shown = project.run("dvc", "exp", "show", "--csv").stdout.splitlines()
+    assert "val_rouge1,val_ppl,val_edited,k," in shown[0] and any("five" in line for line in shown)
+
+
+@pytest.mark.parametrize("processes", [1, pytest.param(2, marks=pytest.mark.exhaustive)])
+def test_a_killed_training_resumes_as_the_same_run_and_another_k_starts_afresh(project, tmp_path, processes):
+    copy = Project(tmp_path / "copy", OMP_NUM_THREADS="1")
+    shutil.copytree(
+        project.folder, copy.folder, symlinks=True, ignore=shutil.ignore_patterns(".store", "ml*", ".dvc")
+    )
+    settings = {"profiles.smoke.train.epochs": 12, "profiles.smoke.train.patience": 99, "variants": ["gpg"]}
+    copy.set(settings | {"compute.processes": processes})
+    train = ["-m", "stages.train", "toy", "gpg", "1"]
+    running = subprocess.Popen([BIN / "python", *train], cwd=copy.folder, env=copy.env)
+    while not list(copy.folder.glob(".store/checkpoints/toy*.safetensors")):
+        assert running.poll() is None
+        time.sleep(0.02)
+    for process in [psutil.Process(running.pid), *psutil.Process(running.pid).children(recursive=True)]:
+        process.kill()
+    running.wait()
+
+    copy.set({"k": 3, "profiles.smoke.train.epochs": 1, "compute.processes": 1})
+    assert "Resuming" not in copy.run("python", *train).stderr
+    copy.set(settings | {"k": 6, "compute.processes": processes})
+    assert copy.run("python", *train).stderr.count("Resuming toy-gpg-k6-seed1") == 1
+    assert set(identities(copy).values()) == {1}
+    (run,) = [run for run in copy.runs() if run.data.params["k"] == "6"]
+    steps = [point.step for point in copy.mlflow().get_metric_history(run.info.run_id, "validation_loss")]
+    assert sorted(steps) == list(range(13, 13 * 12 + 1, 13))

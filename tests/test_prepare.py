@@ -1,0 +1,110 @@
+import logging
+
+import numpy as np
+import pytest
+import toy
+
+from gpg.config import ENGLISH, MULTILINGUAL, PrepareSettings
+from gpg.data.pairs import Pair, split_file, write_pairs
+from gpg.data.prepare import Prepared, prepare_corpus
+from gpg.data.survey import survey
+from gpg.data.tokenizer import END
+from gpg.errors import DataError
+from gpg.files import path_hash, read_json
+
+SETTINGS = PrepareSettings(vocabulary_size=400, max_source=6, max_summary=3)
+
+
+def prepare(folder, settings=SETTINGS, tokenizer=None, **splits):
+    (folder / "raw").mkdir(parents=True)
+    splits = {"validation": [("held out", "out")], "test": [("kept apart", "apart")]} | splits
+    for split, rows in splits.items():
+        write_pairs(split_file(folder / "raw", split), (Pair(str(i), *row) for i, row in enumerate(rows)))
+    prepare_corpus(folder / "raw", folder / "out", settings, tokenizer)
+    return Prepared.open(folder / "out")
+
+
+def test_empty_repeated_and_leaked_training_rows_are_dropped_and_counted_and_test_rows_stay(tmp_path):
+    train = [
+        ("a b", "a"),
+        ("A  b", "a"),
+        ("a b", "b"),
+        (" ", "x"),
+        ("x", ""),
+        ("Held out", "y"),
+        ("kept apart", "z"),
+    ]
+    prepared = prepare(
+        tmp_path, train=train, test=[("kept apart", "apart"), ("", "no source"), ("no summary", "")]
+    )
+    assert [pair.id for pair in prepared.text("train")] == ["0", "2"]
+    assert read_json(prepared.folder / "prepared.json")["dropped"] == {"empty": 2, "repeated": 1, "leaked": 2}
+    assert prepared.tokens("test").size == prepared.pairs["test"] == 3
+
+
+def test_no_training_pair_left_is_an_error_and_leaves_nothing(tmp_path):
+    with pytest.raises(DataError, match=r"no train pairs are left \(dropped: 1 leaked\)"):
+        prepare(tmp_path, train=[("held out", "x")])
+    assert [path.name for path in tmp_path.iterdir()] == ["raw"]
+
+
+def test_sources_and_training_summaries_are_cut_but_references_never(tmp_path):
+    long = ("a b c d e f g h i", "a b c d e")
+    prepared = prepare(tmp_path, train=[long], test=[(long[0] + " a", long[1])])
+    lengths = [side.lengths().tolist() for split in ("train", "test") for side in prepared.tokens(split)]
+    assert lengths == [[7], [4], [7], [6]]
+    assert all(side.values[-1] == END for side in prepared.tokens("train"))
+
+
+def test_the_vocabulary_comes_from_training_data_alone(tmp_path):
+    train = [("a b", "a")]
+    first = prepare(tmp_path / "1", train=train)
+    second = prepare(tmp_path / "2", train=train, test=[("zebra zebra zebra", "zebra")])
+    assert first.tokenizer().pieces() == second.tokenizer().pieces()
+
+
+def test_preparing_twice_gives_the_same_bytes(tmp_path):
+    train = [(pair.source, pair.summary) for pair in toy.pairs(50)]
+    assert path_hash(prepare(tmp_path / "1", train=train).folder) == path_hash(
+        prepare(tmp_path / "2", train=train).folder
+    )
+
+
+def test_a_tokenizer_of_another_script_is_kept_with_a_warning(tmp_path, prepared, caplog):
+    with caplog.at_level(logging.WARNING):
+        other = prepare(
+            tmp_path, tokenizer=prepared.tokenizer(), train=[("мельница закрылась вчера", "мельница")]
+        )
+    assert other.tokenizer().pieces() == prepared.tokenizer().pieces()
+    assert "does not fit this text" in caplog.text
+
+
+def test_pretrained_embeddings_give_every_piece_a_row_of_its_own(tmp_path, tiny_bert, caplog):
+    train = [(pair.source + ", now, ok ,", pair.summary) for pair in toy.pairs(100)]
+    settings = PrepareSettings(vocabulary_size=500, embeddings=str(tiny_bert))
+    prepared = prepare(tmp_path / "fits", settings, train=train)
+    table = prepared.embeddings()
+    assert len(np.unique(table, axis=0)) == len(table) == len(prepared.tokenizer())
+    assert table[:, :4].var() > table[:, -4:].var()
+    assert "does not fit" not in caplog.text
+    prepare(tmp_path / "foreign", settings, train=[("мельница закрылась вчера", "мельница")])
+    assert "multilingual" in caplog.text
+
+
+def test_an_encoder_that_cannot_be_loaded_is_one_line(tmp_path):
+    with pytest.raises(DataError, match=r"prepare\.embeddings: cannot load") as caught:
+        prepare(tmp_path, PrepareSettings(embeddings=str(tmp_path)), train=[("a", "a")])
+    assert "\n" not in str(caught.value)
+
+
+def test_the_survey_suits_language_lengths_and_size(tmp_path):
+    def chosen(pairs):
+        return survey(tmp_path / "train", write_pairs(tmp_path / "train", pairs))
+
+    few, more = chosen(toy.pairs(200)), chosen(toy.pairs(3000))
+    russian = chosen([Pair("1", "старая мельница закрылась " * 30, "мельница закрылась " * 10)])
+    assert (few["align"]["encoder"], russian["align"]["encoder"]) == (ENGLISH, MULTILINGUAL)
+    assert few["train"]["batch_size"] < more["train"]["batch_size"]
+    assert few["train"]["epochs"] > more["train"]["epochs"]
+    assert few["prepare"]["max_source"] < 90 < russian["prepare"]["max_source"]
+    assert few["decode"]["no_repeat_ngram"] == 1 < russian["decode"]["no_repeat_ngram"]
