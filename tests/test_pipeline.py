@@ -185,7 +185,8 @@ def test_a_clone_pulls_everything_trains_nothing_and_fills_its_own_mlflow(projec
     # A checkout that has moved still finds its models.
     moved = Project(clone.folder.rename(tmp_path / "moved"))
     moved.run("python", "-m", "stages.register")
-    load = "import mlflow; print(len(mlflow.pyfunc.load_model('models:/toy-smoke-pointer_gen/1').predict(['a', 'b'])))"
+    model = "mlflow.pyfunc.load_model('models:/toy-smoke-pointer_gen/1')"
+    load = f"import mlflow; print(len({model}.predict(['a', 'b'])))"
     assert moved.run("python", "-c", load).stdout.strip() == "2"
 
 

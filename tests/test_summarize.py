@@ -50,7 +50,8 @@ def test_a_table_with_no_summary_column_gets_one_line_per_row(trained, tmp_path)
 
 
 def test_summarizing_and_help_import_no_heavy_library_that_they_do_not_need(trained):
-    heavy = "print(*sorted({'dvc', 'mlflow', 'great_expectations', 'pandas', 'transformers', 'torch'} & set(sys.modules)))"
+    libraries = {"dvc", "mlflow", "great_expectations", "pandas", "transformers", "torch"}
+    heavy = f"print(*sorted({libraries} & set(sys.modules)))"
     summarize = f"gpg.cli.summarize({str(trained('gpg'))!r})"
     for work, allowed in [("", ""), (summarize, "torch")]:
         code = f"import sys, gpg.cli\n{work}\n{heavy}"

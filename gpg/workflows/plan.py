@@ -61,6 +61,11 @@ class Training(Settings):
     def record(self) -> dict[str, Any]:
         return read_manifest(layout.TRAINING / self.name / RECORD, RECORD_VERSION)
 
+    def is_done(self) -> bool:
+        """In the store, or in its place already, as after `dvc pull`."""
+        placed = (layout.TRAINING / self.name / RECORD).exists() and self.record()["key"] == self.key
+        return placed or self.stored.exists()
+
     @property
     def stored(self) -> Path:
         return layout.store() / "runs" / f"{self.label}-{self.key}"

@@ -38,7 +38,7 @@ def obtain(
     if run.stored.exists():
         log.info("%s is already trained: %s", run.label, run.stored)
     else:
-        others = [other for other in siblings if other.key != run.key and not other.stored.exists()]
+        others = [other for other in siblings if other.key != run.key and not other.is_done()]
         slots = _slots(compute, 1 if resume else 1 + len(others))
         if len(slots) == 1:
             _train(run, compute, slots[0] if _is_shared(compute) else None)
