@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch.nn import functional as F
 
+from gpg.config import EDITING
 from gpg.data.prepare import closed
 from gpg.decoding.forced import Forced, force, padded
 from gpg.decoding.provenance import Word, Written
@@ -48,7 +49,7 @@ def _explain(model: TrainedModel, text: str, written: Written) -> list[Explained
     placed = list(zip(written.result.words, model.tokenizer.words(written.pieces), strict=True))
 
     deltas = None
-    if model.config.edit:
+    if model.config.variant in EDITING:
         weight = np.zeros_like(forced.pointing)
         for word, place in placed:
             for step, position in _pointed_positions(forced, spans, word, place.pieces):
@@ -62,7 +63,7 @@ def _explain(model: TrainedModel, text: str, written: Written) -> list[Explained
             attention[span] += share
         edits = []
         if deltas is not None and word.source_span:
-            edits = _edits(model, written.pieces[place.pieces], deltas[place.pieces])
+            edits = _edits(model, word.text, written.pieces[place.pieces], deltas[place.pieces])
         explained.append(ExplainedWord(word, place.space_before, attention, edits))
     return explained
 
@@ -91,15 +92,16 @@ def _deltas(model: TrainedModel, source: list[int], pieces: list[int], weight: n
     return probs[0].cpu().numpy()
 
 
-def _edits(model: TrainedModel, pieces: list[int], deltas: np.ndarray) -> list[Edit]:
+def _edits(model: TrainedModel, spelled: str, pieces: list[int], deltas: np.ndarray) -> list[Edit]:
     """The choices at the piece of a word that the edit was least sure of. The written one is among them."""
     step = int(deltas[np.arange(len(pieces)), pieces].argmin())
     delta, written = deltas[step], pieces[step]
-    others = [p for p in np.argsort(-delta)[:MOST_EDITS].tolist() if p != written][: MOST_EDITS - 1]
-    edits = [Edit(model.tokenizer.decode(pieces), float(delta[written]), True)]
-    for piece in others:
-        if delta[piece] >= LEAST_EDIT_PROBABILITY and (
-            text := model.tokenizer.decode([*pieces[:step], piece])
-        ):
-            edits.append(Edit(text, float(delta[piece]), False))
-    return sorted(edits, key=lambda edit: -edit.probability)
+    # By spelling, since a mark has one piece for each way of spacing it.
+    edits = {spelled.casefold(): Edit(spelled, float(delta[written]), True)}
+    likely = np.flatnonzero(delta >= LEAST_EDIT_PROBABILITY)
+    for piece in likely[np.argsort(-delta[likely])].tolist():
+        if len(edits) == MOST_EDITS:
+            break
+        if piece != written and (text := model.tokenizer.decode([*pieces[:step], piece])):
+            edits.setdefault(text.casefold(), Edit(text, float(delta[piece]), False))
+    return sorted(edits.values(), key=lambda edit: -edit.probability)
