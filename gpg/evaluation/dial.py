@@ -12,7 +12,7 @@ from gpg.evaluation.analysis import Dial, DialPoint
 from gpg.evaluation.summaries import score_summaries
 from gpg.model.folder import TrainedModel
 
-DOCUMENTS = 64
+DOCUMENTS = 48
 SETTINGS = (-4.0, -2.0, 0.0, 2.0, None)  # None is source_only.
 
 
