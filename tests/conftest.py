@@ -1,5 +1,4 @@
 from functools import cache
-from string import ascii_lowercase
 
 import pytest
 import torch
@@ -44,24 +43,4 @@ def trained(prepared, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def tiny_bert(tmp_path_factory):
-    """The folder of a random Hugging Face encoder that knows the toy task's words, and reads 32 tokens."""
-    from transformers import BertConfig, BertModel, BertTokenizer
-
-    folder = tmp_path_factory.mktemp("bert")
-    words = {word for pair in toy.pairs(300) for word in f"{pair.source} {pair.summary}".split()}
-    parts = {word[:stop] for word in words for stop in range(1, len(word) + 1)}
-    pieces = [
-        "[PAD]",
-        "[UNK]",
-        "[CLS]",
-        "[SEP]",
-        "[MASK]",
-        ",",
-        *sorted(parts),
-        *(f"##{c}" for c in ascii_lowercase),
-    ]
-    BertTokenizer(vocab={piece: index for index, piece in enumerate(pieces)}).save_pretrained(folder)
-    torch.manual_seed(0)
-    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
-    BertModel(BertConfig(vocab_size=len(pieces), max_position_embeddings=32, **sizes)).save_pretrained(folder)
-    return folder
+    return toy.write_bert(tmp_path_factory.mktemp("bert"))

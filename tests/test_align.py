@@ -49,7 +49,7 @@ def test_the_cache_holds_the_nearest_positions_of_each_pair_taken_alone(build, s
         vectors = []
         for text, most in ((pair.source, 25), (pair.summary, None)):
             spans = small.tokenizer().encode([text])[0].spans[:most]
-            vectors.append(piece_vectors(build.encoder([text[: spans[-1][1]]])[0], spans))
+            vectors.append(piece_vectors(build.encoder([text[: spans[-1][1]]]), [spans])[0])
         scores = vectors[1] @ vectors[0].T
         steps, k = len(scores), min(8, scores.shape[1])
         torch.testing.assert_close(
@@ -87,13 +87,12 @@ def test_a_killed_alignment_goes_on_from_its_last_shard(build, tmp_path, monkeyp
 
 
 def test_a_piece_takes_the_mean_of_the_units_that_it_overlaps():
-    units = Units(torch.tensor([[9.0], [1.0], [3.0]]), [(0, 0), (0, 2), (2, 6)])
-    assert piece_vectors(units, [(0, 4), (4, 6), (7, 8)]).tolist() == [[2.0], [3.0], [0.0]]
+    units = Units(torch.tensor([[[9.0], [1.0], [3.0]]]), torch.tensor([[(0, 0), (0, 2), (2, 6)]]))
+    assert piece_vectors(units, [[(0, 4), (4, 6), (7, 8)]]).tolist() == [[[2.0], [3.0], [0.0]]]
 
 
 def test_a_text_longer_than_the_encoder_reads_is_covered_to_its_end(tiny_bert, tmp_path):
     text = "the old mill " * 40
-    units, _ = open_encoder(EncoderSettings(encoder=str(tiny_bert)), tmp_path, toy.CPU)([text, "mill"])
-    assert (
-        piece_vectors(units, [(start, start + 1) for start in range(0, len(text), 13)]).norm(dim=1).min() > 0
-    )
+    units = open_encoder(EncoderSettings(encoder=str(tiny_bert)), tmp_path, toy.CPU)(["mill", text])
+    short, long = piece_vectors(units, [[(0, 4)], [(start, start + 1) for start in range(0, len(text), 13)]])
+    assert long.norm(dim=1).min() > 0 and short[0].norm() > 0

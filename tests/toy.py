@@ -2,6 +2,7 @@
 
 import random
 from pathlib import Path
+from string import ascii_lowercase
 
 import numpy as np
 import torch
@@ -133,3 +134,26 @@ def random_batch(source_lengths=(7, 3, 12), target_lengths=(4, 6, 2), vocabulary
     return batch_of(
         *([draw(2, vocabulary, n).tolist() for n in side] for side in (source_lengths, target_lengths))
     )
+
+
+def write_bert(folder):
+    """A random Hugging Face encoder that knows the toy task's words, and reads 32 tokens."""
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    words = {word for pair in pairs(300) for word in f"{pair.source} {pair.summary}".split()}
+    parts = {word[:stop] for word in words for stop in range(1, len(word) + 1)}
+    pieces = [
+        "[PAD]",
+        "[UNK]",
+        "[CLS]",
+        "[SEP]",
+        "[MASK]",
+        ",",
+        *sorted(parts),
+        *(f"##{c}" for c in ascii_lowercase),
+    ]
+    BertTokenizer(vocab={piece: index for index, piece in enumerate(pieces)}).save_pretrained(folder)
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
+    BertModel(BertConfig(vocab_size=len(pieces), max_position_embeddings=32, **sizes)).save_pretrained(folder)
+    return folder

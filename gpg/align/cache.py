@@ -10,7 +10,6 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
-from torch.nn.utils.rnn import pad_sequence
 from tqdm import tqdm
 
 from gpg.align.encoders import Encoder, open_encoder, piece_vectors
@@ -113,13 +112,11 @@ def _align(
 
     def vectors(texts: list[str], ids: Tensor) -> Tensor:
         lengths = (ids != PAD).sum(1).tolist()
-        spans = [
-            text.spans[: length - 1] for text, length in zip(tokenizer.encode(texts), lengths, strict=True)
-        ]
+        spans = [found[: length - 1] for found, length in zip(tokenizer.spans(texts), lengths, strict=True)]
         # The encoder reads as far as the model does.
         units = encoder([text[: pieces[-1][1]] for text, pieces in zip(texts, spans, strict=True)])
         # The end token has no vector, and needs none: its rank is fixed.
-        return F.pad(pad_sequence(list(map(piece_vectors, units, spans)), batch_first=True), (0, 0, 0, 1))
+        return F.pad(piece_vectors(units, spans), (0, 0, 0, 1))
 
     starts = store.targets.starts[first : first + len(pairs) + 1] - store.targets.starts[first]
     lengths = np.diff(store.sources.starts[first : first + len(pairs) + 1])

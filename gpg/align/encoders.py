@@ -5,21 +5,24 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
 
 from gpg.config import EncoderSettings
 from gpg.data.pretrained import load_encoder
+from gpg.data.store import Ragged
 from gpg.errors import ConfigError
 from gpg.text import Span, word_spans
 
 
 class Units(NamedTuple):
-    vectors: Tensor  # (units,H)
-    spans: list[Span]
+    vectors: Tensor  # (B,U,H)
+    spans: Tensor  # (B,U,2); padding has an empty span
 
 
-Encoder = Callable[[Sequence[str]], list[Units]]
+Encoder = Callable[[Sequence[str]], Units]
 
 
 def open_encoder(settings: EncoderSettings, elmo_weights: Path, device: torch.device) -> Encoder:
@@ -34,15 +37,13 @@ def open_encoder(settings: EncoderSettings, elmo_weights: Path, device: torch.de
     return TransformerEncoder(settings, device)
 
 
-def _elmo_units(elmo: Any, depth: int | None, texts: Sequence[str]) -> list[Units]:
+def _elmo_units(elmo: Any, depth: int | None, texts: Sequence[str]) -> Units:
     """The mean of ELMo's word layer and its first `depth` LSTM layers."""
     spans = [word_spans(text) for text in texts]
     sentences = [[text[start:end] for start, end in words] for text, words in zip(texts, spans, strict=True)]
     stop = None if depth is None else depth + 1
-    return [
-        Units(layers[:stop].mean(0), words)
-        for layers, words in zip(elmo.layers(sentences), spans, strict=True)
-    ]
+    vectors = pad_sequence([layers[:stop].mean(0) for layers in elmo.layers(sentences)], batch_first=True)
+    return Units(vectors, padded_spans(spans, vectors.device))
 
 
 class TransformerEncoder:
@@ -65,7 +66,7 @@ class TransformerEncoder:
             self.tokenizer.model_max_length, getattr(model.config, "max_position_embeddings", 512)
         )
 
-    def __call__(self, texts: Sequence[str]) -> list[Units]:
+    def __call__(self, texts: Sequence[str]) -> Units:
         # A text longer than the encoder reads is taken window by window.
         windows = self.tokenizer(
             list(texts),
@@ -80,16 +81,22 @@ class TransformerEncoder:
         }
         states = self.model(**inputs, output_hidden_states=True).hidden_states[self.layers]
         owners = torch.tensor(windows["overflow_to_sample_mapping"], device=self.device)
-        spans: list[list[Span]] = [[] for _ in texts]
-        for owner, offsets in zip(owners.tolist(), windows["offset_mapping"], strict=True):
-            spans[owner] += offsets
-        return [Units(states[owners == index].flatten(0, 1), spans[index]) for index in range(len(texts))]
+        places = torch.arange(len(owners), device=self.device) - torch.searchsorted(owners, owners)
+
+        def by_text(values: Tensor) -> Tensor:
+            joined = values.new_zeros(len(texts), int(places.max()) + 1, *values.shape[1:])
+            return joined.index_put_((owners, places), values).flatten(1, 2)
+
+        return Units(by_text(states), by_text(padded_spans(windows["offset_mapping"], self.device)))
 
 
-def piece_vectors(units: Units, pieces: Sequence[Span]) -> Tensor:
-    """For each of our pieces, the mean of the units that share characters with it: (pieces,H)."""
-    ours, theirs = (
-        torch.tensor(spans, device=units.vectors.device).view(-1, 2) for spans in (pieces, units.spans)
-    )
-    shared = torch.minimum(ours[:, 1:], theirs[:, 1]) > torch.maximum(ours[:, :1], theirs[:, 0])
-    return shared / shared.sum(1, keepdim=True).clamp(min=1) @ units.vectors
+def padded_spans(spans: Sequence[Sequence[Span]], device: torch.device) -> Tensor:
+    flat = Ragged.of([[edge for span in row for edge in span] for row in spans])
+    return torch.from_numpy(flat.padded(np.arange(len(spans)), 0)).view(len(spans), -1, 2).to(device)
+
+
+def piece_vectors(units: Units, pieces: Sequence[Sequence[Span]]) -> Tensor:
+    """For each of our pieces, the mean of the units that share characters with it: (B,pieces,H)."""
+    ours, theirs = padded_spans(pieces, units.vectors.device)[:, :, None], units.spans[:, None]
+    shared = torch.minimum(ours[..., 1], theirs[..., 1]) > torch.maximum(ours[..., 0], theirs[..., 0])
+    return shared / shared.sum(-1, keepdim=True).clamp(min=1) @ units.vectors

@@ -90,6 +90,10 @@ class Tokenizer:
     def ids(self, texts: Sequence[str]) -> list[list[int]]:
         return [encoding.ids for encoding in self._backend.encode_batch_fast(list(texts))]
 
+    def spans(self, texts: Sequence[str]) -> list[list[Span]]:
+        """Each piece's characters. Far quicker than `encode`, which also finds the words."""
+        return [encoding.offsets for encoding in self._backend.encode_batch(list(texts))]
+
     def encode(self, texts: Sequence[str]) -> list[Encoded]:
         """As `ids`, with character offsets."""
         encoded = []
