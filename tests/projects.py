@@ -27,7 +27,12 @@ class Project:
             for name, value in os.environ.items()
             if not name.startswith(("MLFLOW_TRACKING", "DVC_"))
         }
-        self.env = inherited | IDENTITY | {"HF_HUB_OFFLINE": "1", "DVC_NO_ANALYTICS": "1"} | env
+        self.env = (
+            inherited
+            | IDENTITY
+            | {"HF_HUB_OFFLINE": "1", "DVC_NO_ANALYTICS": "1", "OMP_NUM_THREADS": "1"}
+            | env
+        )
         # With bytecode, as users have it: a __pycache__ in a stage's deps would rerun the stage.
         self.env.pop("PYTHONDONTWRITEBYTECODE", None)
 
@@ -35,14 +40,14 @@ class Project:
     def create(cls, folder, params, **env):
         init_project(folder)
         project = cls(folder, **env)
-        project.set({"profile": "smoke"} | params)
+        project.set({"profile": "smoke", "compute.jobs": 2} | params)
         project.commit()
         return project
 
     def run(self, program, *arguments, check=True):
         command = [BIN / program if (BIN / program).exists() else program, *map(str, arguments)]
         done = subprocess.run(command, cwd=self.folder, env=self.env, capture_output=True, text=True)
-        assert done.returncode == 0 or not check, done.stdout[-3000:] + done.stderr[-3000:]
+        assert done.returncode == 0 or not check, done.stdout[-300:] + done.stderr[-1500:]
         return done
 
     def commit(self):

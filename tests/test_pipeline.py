@@ -212,7 +212,7 @@ def test_a_queued_experiment_retrains_the_editors_with_its_own_code_and_outlives
 
 @pytest.mark.parametrize("processes", [1, pytest.param(2, marks=pytest.mark.exhaustive)])
 def test_a_killed_training_resumes_as_the_same_run_and_another_k_starts_afresh(project, tmp_path, processes):
-    copy = Project(tmp_path / "copy", OMP_NUM_THREADS="1")
+    copy = Project(tmp_path / "copy")
     shutil.copytree(
         project.folder, copy.folder, symlinks=True, ignore=shutil.ignore_patterns(".store", "ml*", ".dvc")
     )

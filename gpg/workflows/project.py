@@ -22,6 +22,7 @@ FILES = (
     ".dvc/config",
     ".dvc/.gitignore",
     "data/files/.gitignore",
+    "data/links/.gitignore",
 )
 
 
