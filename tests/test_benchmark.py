@@ -28,7 +28,7 @@ def test_the_workload_is_calibrated_to_its_targets():
     )
 
 
-def test_products_in_place_are_counted():
+def test_products_into_a_buffer_are_counted():
     work = (
         torch.zeros(1, 50),
         torch.zeros(3, dtype=torch.long),
@@ -36,7 +36,7 @@ def test_products_in_place_are_counted():
         torch.ones(3, 4),
         torch.ones(50, 4),
     )
-    assert matmul_flops(lambda: add_softmaxes(*work)) == 2 * 3 * 4 * 50 + 2 * 3 * 50
+    assert matmul_flops(lambda: add_softmaxes(*work)) == 2 * 3 * 4 * 50
 
 
 def test_the_result_has_the_five_ratios(monkeypatch):

@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 # Logits per chunk. On a CPU they should stay in its cache; a GPU wants few, large kernels.
 CHUNK = {"cpu": 2**22, "cuda": 2**27}
@@ -89,6 +90,10 @@ def add_softmaxes(total: Tensor, owners: Tensor, weights: Tensor, queries: Tenso
     `owners` must be sorted.
     """
     for rows, logits in _logits(queries, table):
-        first, last = owners[rows][[0, -1]].tolist()
-        mine = owners[rows] == torch.arange(first, last + 1, device=owners.device)[:, None]
-        total[first : last + 1].addmm_(mine * weights[rows], torch.softmax(logits, 1, out=logits))
+        present, counts = owners[rows].unique_consecutive(return_counts=True)
+        probs, each = torch.softmax(logits, 1, out=logits), torch.arange(len(logits), device=logits.device)
+        # A weighted sum over runs of rows, in one pass.
+        sums = F.embedding_bag(
+            each, probs, counts.cumsum(0) - counts, mode="sum", per_sample_weights=weights[rows]
+        )
+        total.index_add_(0, present, sums)
