@@ -40,13 +40,22 @@ allennlp:
 	PYENV_VERSION=3.10 python3.10 -m venv .venv-allennlp
 	.venv-allennlp/bin/pip install -r requirements/allennlp.txt
 
+# Times our models beside OpenNMT-py, after `make repro`. Its old torch needs an environment of its own.
+peer: $(READY) .venv-opennmt/.installed
+	$(BIN)/python -m gpg.workflows.peer
+
+.venv-opennmt/.installed: requirements/opennmt.txt
+	python3.11 -m venv .venv-opennmt
+	.venv-opennmt/bin/pip install --quiet --no-deps -r requirements/opennmt.txt
+	touch $@
+
 # Finished runs and checkpoints. What DVC and MLflow hold stays.
 clear-store:
 	rm -rf .store
 
-$(READY): pyproject.toml requirements.txt
+$(READY): pyproject.toml requirements/main.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet -r requirements.txt
+	$(BIN)/pip install --quiet -r requirements/main.txt
 	$(BIN)/pip install --quiet --no-deps -e .
 	touch $@
 
