@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 export MLFLOW_DISABLE_TELEMETRY := true
 
 PAPER := profile=paper corpora=[cnndm,gigaword,xsum] k=auto k_sweep=[2,4,6,8,10,12,14]
@@ -11,10 +12,10 @@ repro: $(READY) .git
 	$(BIN)/dvc repro
 
 test: $(READY)
-	$(BIN)/pytest
+	$(PYTEST)
 
 test-all: $(READY)
-	$(BIN)/pytest -m ""
+	$(PYTEST) -m ""
 
 lint: $(READY)
 	$(BIN)/ruff check .

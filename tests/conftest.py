@@ -12,6 +12,11 @@ from gpg.data.prepare import Prepared, prepare_corpus
 torch.set_num_threads(1)
 
 
+def pytest_collection_modifyitems(items):
+    """The pipeline's tests take longest, so one worker starts on them while the other does the rest."""
+    items.sort(key=lambda item: item.get_closest_marker("pipeline") is None)
+
+
 @pytest.fixture(autouse=True)
 def _fresh_accelerator():
     """accelerate keeps one device and precision for a whole process."""

@@ -46,9 +46,15 @@ class Project:
 
     def run(self, program, *arguments, check=True):
         command = [BIN / program if (BIN / program).exists() else program, *map(str, arguments)]
-        done = subprocess.run(command, cwd=self.folder, env=self.env, capture_output=True, text=True)
+        done = subprocess.run(
+            command, cwd=self.folder, env=self.env, capture_output=True, text=True, timeout=900
+        )
         assert done.returncode == 0 or not check, done.stdout[-300:] + done.stderr[-1500:]
         return done
+
+    def activated(self):
+        """DVC's queue and MLflow's server look for their workers on PATH."""
+        return Project(self.folder, **self.env | {"PATH": f"{BIN}{os.pathsep}{self.env['PATH']}"})
 
     def commit(self):
         self.run("git", "add", "-A")

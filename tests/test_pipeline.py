@@ -98,7 +98,7 @@ def test_a_second_run_trains_nothing_and_logs_nothing_twice(project):
     ("change", "stale"),
     [
         ({"k": 5}, {"train"}),
-        ({"profiles.smoke.decode.beam_size": 3}, {"decode", "export", "analyse"}),
+        ({"profiles.smoke.decode.beam_size": 3}, {"decode", "export"}),
         ({"profiles.smoke.train.epochs": 3}, {"baseline", "train", "sweep"}),
         ({"compute.jobs": 1, "profiles.quick.train.epochs": 3}, set()),
     ],
@@ -141,7 +141,7 @@ def test_a_registered_model_agrees_with_the_command_line_and_answers_http(projec
         "-p",
         str(port),
     ]
-    env = project.env | {"PATH": f"{BIN}{os.pathsep}{project.env['PATH']}"}
+    env = project.activated().env
     server = subprocess.Popen([BIN / "mlflow", *command], cwd=project.folder, env=env, start_new_session=True)
     try:
         session = requests.Session()
@@ -153,7 +153,7 @@ def test_a_registered_model_agrees_with_the_command_line_and_answers_http(projec
         )
         good, bad = (
             session.post(f"http://127.0.0.1:{port}/invocations", json={"inputs": inputs})
-            for inputs in (TEXTS, [1, 2])
+            for inputs in (TEXTS, [{"a": "b", "c": "d"}])
         )
     finally:
         os.killpg(server.pid, signal.SIGTERM)
@@ -195,7 +195,7 @@ def test_a_queued_experiment_retrains_the_editors_with_its_own_code_and_outlives
     project.run("dvc", "exp", "run", "--queue", "-n", "five", "-S", "k=5")
     # Were the queued copy to import the live package, it would stop here.
     (project.folder / "gpg/__init__.py").write_text("raise SystemExit('the live package')\n")
-    project.run("dvc", "exp", "run", "--run-all")
+    project.activated().run("dvc", "exp", "run", "--run-all")
     project.run("git", "checkout", ".")
 
     assert identities(project) - before == {("toy", "gpg", "5", "1"): 1, ("toy", "gpg_ptr", "5", "1"): 1}

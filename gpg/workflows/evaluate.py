@@ -37,10 +37,10 @@ def decode_run(run: Training, settings: DecodeSettings, device: str) -> None:
 
 
 def evaluate_run(run: Training, summaries: Path | None, device: str) -> Evaluation:
-    """With no summaries, only what the references' likelihood tells."""
+    """With no summaries, only the test references' likelihood. The curve has the validation loss."""
     network, prepared = _load(run, device).network, run.prepared()
     figures, documents = {}, {}
-    for split in SPLITS[1:]:
+    for split in SPLITS[1:] if summaries else ["test"]:
         rows, pairs = prepared.held_out(split)
         figures[split], documents[split] = score_references(network, prepared.tokens(split), rows, pairs)
         if summaries:
@@ -55,7 +55,7 @@ def evaluate_run(run: Training, summaries: Path | None, device: str) -> Evaluati
         variant=run.variant,
         k=run.k,
         seed=run.seed,
-        validation=figures["validation"],
+        validation=figures.get("validation", {}),
         test=figures["test"],
         documents=documents["test"],
     )
