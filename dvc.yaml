@@ -56,6 +56,7 @@ stages:
       - gpg/data/prepare.py
       - gpg/data/tokenizer.py
       - gpg/data/casing.py
+      - gpg/data/lexicon.py
       - gpg/data/embeddings.py
       - gpg/data/store.py
       - gpg/text.py

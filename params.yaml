@@ -42,7 +42,7 @@ profiles:
       epochs: auto
       max_steps: null
       batch_size: auto
-      learning_rate: 0.002
+      learning_rate: auto
       schedule: linear
       weight_decay: 0.01
       clip_norm: 2.0
@@ -57,6 +57,7 @@ profiles:
       max_length: auto
       length_penalty: 1.0
       no_repeat_ngram: auto
+      whole_words: true
       coverage_penalty: 0.0
       skip_mass: 0.1
       batch_size: 32
@@ -116,6 +117,7 @@ profiles:
       max_length: 32            # [ours]
       length_penalty: 1.0       # Length normalisation [paper]; its power [ours].
       no_repeat_ngram: 0        # [paper]
+      whole_words: false        # [paper]
       coverage_penalty: 0.0     # [paper]
       skip_mass: 0.0            # [paper]: the exact sum.
       batch_size: 32            # [ours]
@@ -132,4 +134,4 @@ profiles:
     edit: {k: 6, relation: joint, relation_size: 32}
     train: {epochs: 2, batch_size: 16, learning_rate: 0.01}
     sweep: {budget: 1.0}
-    decode: {beam_size: 2, max_length: 12}
+    decode: {beam_size: 2, max_length: 12, whole_words: true}

@@ -106,6 +106,7 @@ class DecodeSettings(Settings):
     max_length: PositiveInt = 32
     length_penalty: float = 1.0
     no_repeat_ngram: NonNegativeInt = 0
+    whole_words: bool = False
     coverage_penalty: NonNegativeFloat = 0.0
     skip_mass: Share = 0.0
     pointing: float = 0.0

@@ -1,5 +1,6 @@
 """Files that appear whole or not at all, carry a format version, and are known by their hash."""
 
+import glob
 import hashlib
 import json
 import os
@@ -9,11 +10,17 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 from gpg.errors import DataError
 
 
 def _beside(path: Path, suffix: str) -> Path:
+    """A name of this process's own. What a killed process left under such a name is cleared away."""
     path.parent.mkdir(parents=True, exist_ok=True)
+    for left in path.parent.glob(f".{glob.escape(path.name)}.[0-9]*.tmp"):
+        if not psutil.pid_exists(int(left.suffixes[-2][1:])):
+            shutil.rmtree(left, ignore_errors=True) if left.is_dir() else left.unlink(missing_ok=True)
     return path.with_name(f".{path.name}.{os.getpid()}.{suffix}")
 
 

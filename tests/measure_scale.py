@@ -30,8 +30,8 @@ STEPS = {
     "prepare": ("from gpg.data.prepare import prepare_corpus", "prepare_corpus(raw, out, settings)"),
     "align": (
         "from gpg.align.cache import *; from transformers import BertModel",
-        "build_alignment(Prepared.open(out), Path('aligned'), EncoderSettings(encoder='../bert', layers=1), 14,"
-        " Path(), Path('shards'), torch.device('cpu'))",
+        "build_alignment(Prepared.open(out), Path('aligned'), EncoderSettings(encoder='../bert', layers=1),"
+        " 14, Path(), Path('shards'), torch.device('cpu'))",
     ),
     "batches": (
         "from gpg.align.cache import *; from gpg.data.batches import epoch_batches",

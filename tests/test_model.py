@@ -204,7 +204,7 @@ def test_mixed_precision_on_very_unequal_lengths_is_close_to_float32(variant, re
     torch.manual_seed(0)
     full = network(batch, choose).log_prob()
     torch.manual_seed(0)
-    with torch.autocast("cpu", torch.bfloat16), torch.backends.mkldnn.flags(enabled=False, allow_tf32=None):
+    with torch.autocast("cpu", torch.bfloat16):
         half = network(batch, choose)
         gradient = gradients(network, half.log_prob())
     torch.testing.assert_close(half.log_prob(), full, atol=0.15, rtol=0.03)

@@ -61,7 +61,7 @@ def test_broken_yaml_is_one_line(params_file):
 
 
 def test_a_learning_rate_as_dvc_writes_it_is_a_float(params_file):
-    params_file.write_text(params_file.read_text().replace("learning_rate: 0.002", "learning_rate: 1e-5"))
+    params_file.write_text(params_file.read_text().replace("learning_rate: auto", "learning_rate: 1e-5"))
     assert load_params().of("news").train.learning_rate == 1e-5
 
 

@@ -8,12 +8,15 @@ import sys
 from pathlib import Path
 
 import pytest
+import torch
 import toy
 
 import gpg
+from gpg.config import DecodeSettings
 from gpg.data.tokenizer import Tokenizer
 from gpg.decoding import summarizer
 from gpg.files import read_json, write_json
+from gpg.text import words
 
 TEXT = "the closure of the old mill"
 GPGSUM = [sys.executable, "-c", "from gpg.cli import main; main()"]
@@ -154,3 +157,36 @@ def test_a_later_format_is_refused(copy):
 
 def test_every_name_of_the_api_is_there():
     assert [getattr(gpg, name).__name__ for name in gpg.__all__] == gpg.__all__
+
+
+@pytest.mark.parametrize("variant", ["seq2seq", "gpg_ptr"])
+def test_whole_words_keeps_a_model_that_babbles_to_known_words_and_lets_it_copy_new_ones(prepared, variant):
+    model, texts = toy.untrained(prepared, variant), ["the Zürich ööö mill", "Mississippi closure"]
+    model.network.eval()
+    known = {word for pair in prepared.text("train") for word in words(f"{pair.source} {pair.summary}")}
+
+    def strange(whole_words):
+        settings = DecodeSettings(min_length=12, max_length=30, no_repeat_ngram=1, whole_words=whole_words)
+        found = summarizer.summarize(model, texts, settings)
+        # The cap may cut the last word.
+        return [
+            set(words(one.summary)[:-1]) - known - set(words(text))
+            for one, text in zip(found, texts, strict=True)
+        ]
+
+    assert any(strange(whole_words=False)) and not any(strange(whole_words=True))
+    copier = toy.untrained(prepared, "pointer_gen")
+    copier.network.eval()
+    settings = DecodeSettings(no_repeat_ngram=1, whole_words=True, source_only=True)
+    assert summarizer.summarize(copier, ["ööö"], settings)[0].summary == "ööö"
+
+
+def test_batches_on_several_cores_give_what_one_core_gives(trained):
+    texts, model = [pair.source for pair in toy.pairs(100)], gpg.load(trained("gpg"))
+    alone = model.summarize(texts)
+    torch.set_num_threads(2)
+    try:
+        assert model.summarize(texts) == alone
+        assert torch.get_num_threads() == 2
+    finally:
+        torch.set_num_threads(1)

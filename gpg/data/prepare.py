@@ -5,7 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from hashlib import blake2b
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -14,6 +14,7 @@ import numpy as np
 from gpg.config import PrepareSettings
 from gpg.data.casing import Casing
 from gpg.data.embeddings import pretrained_table
+from gpg.data.lexicon import Lexicon
 from gpg.data.pairs import SPLITS, Pair, load_pairs, split_file, write_pairs
 from gpg.data.store import Rows, TokenStore, chunks, fixed_subset, write_ragged
 from gpg.data.tokenizer import END, Tokenizer
@@ -77,14 +78,20 @@ def prepare_corpus(
             every = math.ceil(pairs["train"] / VOCABULARY_PAIRS)
             return islice(load_pairs(split_file(folder, "train")), 0, None, every)
 
+        def sample_texts() -> Iterator[str]:
+            return (text for pair in sample() for text in (pair.source, pair.summary))
+
         if tokenizer is None:
-            texts = (text for pair in sample() for text in (pair.source, pair.summary))
-            tokenizer = Tokenizer.train(texts, settings.vocabulary_size, settings.lowercase)
+            tokenizer = Tokenizer.train(sample_texts(), settings.vocabulary_size, settings.lowercase)
         else:
             settings = settings.model_copy(
                 update={"embeddings": None, "lowercase": tokenizer.casing is not None}
             )
         tokenizer.casing = Casing.learn(sample()) if settings.lowercase else None
+        rows = (ids for chunk in chunks(sample_texts(), 1000) for ids in tokenizer.ids(chunk))
+        tokenizer.lexicon = Lexicon(
+            chain(tokenizer.lexicon.words, chain.from_iterable(map(tokenizer.split, rows)))
+        )
         tokenizer.save(folder)
         _warn_if_unfit(tokenizer, [pair.source for pair in islice(sample(), 1000)])
         if settings.embeddings:

@@ -56,10 +56,11 @@ def survey(train_file: Path, pairs: int) -> dict[str, dict[str, Any]]:
         },
         "train": {
             "batch_size": batch_size,
-            "epochs": int(np.clip(math.ceil(360 * batch_size / pairs), 4, 12)),
+            "learning_rate": 0.004 if pairs < LARGE else 0.001,
+            "epochs": int(np.clip(math.ceil(270 * batch_size / pairs), 3, 12)),
         },
         "decode": {
-            "min_length": int(np.clip(np.quantile(target_lengths, 0.4), 1, longest // 2)),
+            "min_length": int(np.clip(np.quantile(target_lengths, 0.5), 1, longest // 2)),
             "max_length": longest,
             "no_repeat_ngram": next((n for n in (1, 2, 3) if _seldom_repeat(targets, n)), 4),
         },

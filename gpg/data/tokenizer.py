@@ -9,6 +9,8 @@ import json
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -17,10 +19,11 @@ import tokenizers
 from tokenizers import Regex, models, normalizers, pre_tokenizers, trainers
 
 from gpg.data.casing import Casing
+from gpg.data.lexicon import Lexicon
 from gpg.files import read_json, write_json
 from gpg.text import LETTER, UNKNOWN, UNKNOWN_ALIAS, Span, word_spans
 
-FILES = ("tokenizer.json", "casing.json")
+FILES = ("tokenizer.json", "casing.json", "lexicon.json")
 PAD, END = 0, 1  # The decoder starts from PAD.
 _RESERVED = ["<pad>", "</s>", *(f"<0x{byte:02X}>" for byte in range(256))]
 _BYTE = re.compile(r"<0x([0-9A-F]{2})>")
@@ -42,8 +45,10 @@ class DecodedWord(NamedTuple):
 
 
 class Tokenizer:
-    def __init__(self, backend: tokenizers.Tokenizer, casing: Casing | None = None) -> None:
-        self._backend, self.casing = backend, casing
+    def __init__(
+        self, backend: tokenizers.Tokenizer, casing: Casing | None = None, lexicon: Lexicon | None = None
+    ) -> None:
+        self._backend, self.casing, self.lexicon = backend, casing, lexicon or Lexicon()
 
     @classmethod
     def train(cls, texts: Iterable[str], size: int, lowercase: bool) -> Self:
@@ -74,11 +79,12 @@ class Tokenizer:
     def load(cls, folder: Path) -> Self:
         backend = tokenizers.Tokenizer.from_str((folder / FILES[0]).read_text(encoding="utf-8"))
         casing = read_json(folder / FILES[1])
-        return cls(backend, casing and Casing(**casing))
+        return cls(backend, casing and Casing(**casing), Lexicon(read_json(folder / FILES[2])))
 
     def save(self, folder: Path) -> None:
         (folder / FILES[0]).write_text(self._backend.to_str(), encoding="utf-8")
         write_json(folder / FILES[1], self.casing and self.casing.model_dump())
+        (folder / FILES[2]).write_text(json.dumps(sorted(self.lexicon.words)), encoding="utf-8")
 
     def __len__(self) -> int:
         return self._backend.get_vocab_size()
@@ -86,6 +92,16 @@ class Tokenizer:
     def pieces(self) -> list[str]:
         """The vocabulary by id. Reserved pieces, which spell nothing by themselves, are empty."""
         return [self._token(i) if i >= len(_RESERVED) else "" for i in range(len(self))]
+
+    @cached_property
+    def starts_word(self) -> list[bool]:
+        """By id. The end token counts as a start."""
+        return [piece.startswith(" ") or index == END for index, piece in enumerate(self.pieces())]
+
+    def split(self, ids: Sequence[int]) -> list[tuple[int, ...]]:
+        """The pieces of each word."""
+        starts = [index for index, piece in enumerate(ids) if index == 0 or self.starts_word[piece]]
+        return [tuple(ids[start:stop]) for start, stop in pairwise([*starts, len(ids)])]
 
     def ids(self, texts: Sequence[str]) -> list[list[int]]:
         return [encoding.ids for encoding in self._backend.encode_batch_fast(list(texts))]

@@ -6,7 +6,9 @@ import torch
 from torch import Tensor
 
 from gpg.config import DecodeSettings
+from gpg.data.tokenizer import Tokenizer
 from gpg.decoding.search import Hypothesis, beam_search
+from gpg.decoding.whole_words import WholeWords
 from gpg.model.backbone import Memory, Reorderable
 from gpg.model.mixture import Mixture, attention_overlap
 
@@ -26,8 +28,10 @@ class SearchState(NamedTuple):
 
 
 @torch.inference_mode()
-def generate(network: Mixture, source: Tensor, settings: DecodeSettings) -> list[list[Hypothesis]]:
-    """The best hypotheses for each padded source (B,S), best first."""
+def generate(
+    network: Mixture, source: Tensor, settings: DecodeSettings, tokenizer: Tokenizer | None = None
+) -> list[list[Hypothesis]]:
+    """The best hypotheses for each padded source (B,S), best first. `whole_words` needs the tokenizer."""
     backbone = network.backbone
 
     def step(last: Tensor, state: SearchState) -> tuple[Tensor, SearchState]:
@@ -46,4 +50,11 @@ def generate(network: Mixture, source: Tensor, settings: DecodeSettings) -> list
     memory = backbone.encode(source)
     nothing = torch.zeros_like(source[:, None], dtype=torch.float32)
     state = SearchState(memory, network.keys(memory), backbone.begin(memory), nothing)
-    return beam_search(step, state, torch.full_like(source[:, 0], backbone.start), backbone.end, settings)
+    words = None
+    if settings.whole_words:
+        assert tokenizer is not None
+        sources = [row[: row.index(backbone.end)] for row in source.tolist()]
+        words = WholeWords(tokenizer, sources, backbone.end, source.device)
+    return beam_search(
+        step, state, torch.full_like(source[:, 0], backbone.start), backbone.end, settings, words
+    )

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from gpg.config import DecodeSettings
+from gpg.decoding.whole_words import WholeWords
 from gpg.model.backbone import Reorderable
 
 State = TypeVar("State", bound=Reorderable)
@@ -24,7 +25,12 @@ class Hypothesis(NamedTuple):
 
 
 def beam_search(
-    step: Step[State], state: State, start: Tensor, end: int, settings: DecodeSettings
+    step: Step[State],
+    state: State,
+    start: Tensor,
+    end: int,
+    settings: DecodeSettings,
+    words: WholeWords | None = None,
 ) -> list[list[Hypothesis]]:
     """For each document's start token (B,), up to `beam_size` hypotheses, best first."""
     width = settings.beam_size
@@ -35,7 +41,10 @@ def beam_search(
 
     for length in range(1, settings.max_length + 1):
         probs, state = step(last, state)
-        _block_repeats(probs, tokens, settings.no_repeat_ngram)
+        if words:
+            probs *= words.allowed(tokens, active)
+        # A word that has begun must be able to end.
+        _block_repeats(probs, tokens, settings.no_repeat_ngram, words.inner if words else None)
         if length <= settings.min_length:
             # A hypothesis may end early only where nothing else is left to it.
             ending = probs[..., end].clone()
@@ -76,11 +85,13 @@ def _best_extensions(probs: Tensor, scores: Tensor, width: int) -> tuple[Tensor,
     return scores, ranks // best.shape[-1], tokens.flatten(1).gather(1, ranks)
 
 
-def _block_repeats(probs: Tensor, tokens: Tensor, n: int) -> None:
-    """Gives no probability to a token that would complete an n-gram for the second time."""
+def _block_repeats(probs: Tensor, tokens: Tensor, n: int, spared: Tensor | None) -> None:
+    """Gives no probability to a token that would complete an n-gram again, unless it is spared (V,)."""
     length = tokens.shape[-1]
     if 0 < n <= length:
         grams = tokens.unfold(-1, n, 1)
         repeats = (grams[..., :-1] == tokens[..., None, length - n + 1 :]).all(-1)
+        if spared is not None:
+            repeats &= ~spared[grams[..., -1]]
         document, slot, gram = repeats.nonzero(as_tuple=True)
         probs[document, slot, grams[document, slot, gram, -1]] = 0

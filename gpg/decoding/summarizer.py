@@ -10,9 +10,11 @@ from tqdm import tqdm
 from gpg.config import DecodeSettings
 from gpg.data.batches import by_length
 from gpg.data.prepare import closed
+from gpg.data.store import Rows
 from gpg.decoding.forced import TRACE_SKIP, force, padded
 from gpg.decoding.generate import generate
 from gpg.decoding.provenance import Summary, Written, trace
+from gpg.model.device import each_batch
 from gpg.model.folder import TrainedModel
 
 log = logging.getLogger(__name__)
@@ -37,10 +39,11 @@ def write(
     written = [Written(Summary(""), [])] * len(texts)
 
     batches = by_length(lengths, np.flatnonzero(lengths), settings.batch_size)
-    for rows in tqdm(batches, desc=label, unit="batch", mininterval=1, disable=label is None):
+
+    def write_batch(rows: Rows) -> None:
         encoded = tokenizer.encode([texts[row] for row in rows])
         sources = [closed(one.ids, most) for one in encoded]
-        found = generate(network, padded(network, sources), settings)
+        found = generate(network, padded(network, sources), settings, tokenizer)
         targets = [hypotheses[0].tokens if hypotheses else [end] for hypotheses in found]
         for index, forced in force(network, sources, targets, settings.pointing_odds, skip):
             pieces = [piece for piece in targets[index] if piece != end]
@@ -53,6 +56,10 @@ def write(
                 tokenizer.casing,
             )
             written[rows[index]] = Written(summary, pieces)
+        bar.update()
+
+    with tqdm(total=len(batches), desc=label, unit="batch", mininterval=1, disable=label is None) as bar:
+        each_batch(write_batch, batches, network.device)
     return written
 
 

@@ -9,14 +9,14 @@ import torch
 from gpg.data.batches import by_length, make_batch
 from gpg.data.pairs import Pair
 from gpg.data.store import Rows, TokenStore
+from gpg.model.device import each_batch
 from gpg.model.mixture import Mixture
 from gpg.text import words
 
 # Pairs of a step and a source position per batch, which bounds the memory of the exact sum.
-BATCH_ROWS = 50_000
+BATCH_ROWS = 16_000
 
 
-@torch.inference_mode()
 def score_references(
     network: Mixture, store: TokenStore, rows: Rows, pairs: Sequence[Pair]
 ) -> tuple[dict[str, float], dict[str, list[float]]]:
@@ -24,7 +24,8 @@ def score_references(
     lengths, pieces = store.sources.lengths(), store.targets.lengths()[rows]
     size = max(1, int(BATCH_ROWS / (lengths[rows].max() * pieces.mean())))
     nll, copied, edited = values = np.zeros((3, len(rows)))
-    for places in by_length(lengths[rows], np.arange(len(rows)), size):
+
+    def score(places: Rows) -> None:
         batch = make_batch(store, rows[places], network.device)
         likelihood = network(batch)
         # The end token counts in perplexity, and never in pointing.
@@ -34,6 +35,7 @@ def score_references(
         sums = [-likelihood.log_prob().sum(1), (pointing * same).sum((1, 2)), (pointing * ~same).sum((1, 2))]
         values[:, places] = torch.stack(sums).cpu().numpy()
 
+    each_batch(score, by_length(lengths[rows], np.arange(len(rows)), size), network.device)
     counted = np.array([len(words(pair.summary)) + 1 for pair in pairs])
     pointable = max(1, int((pieces - 1).sum()))
     figures = {

@@ -21,6 +21,13 @@ class DecoderState(NamedTuple):
         return DecoderState(*(part[documents[:, None], slots] for part in self))
 
 
+def _run(lstm: nn.LSTM, inputs: Tensor, *start: Tensor) -> Tensor:
+    """At full precision: fused LSTM kernels lack bf16 on some hardware, and are a small part of the work."""
+    dtype = lstm.weight_ih_l0.dtype
+    with torch.autocast(inputs.device.type, enabled=False):
+        return lstm(inputs.to(dtype), tuple(part.to(dtype).transpose(0, 1) for part in start) or None)[0]
+
+
 class LstmBackbone(Backbone):
     pad, start, end = PAD, PAD, END
 
@@ -40,7 +47,6 @@ class LstmBackbone(Backbone):
         self.attention = nn.Linear(hidden, hidden, bias=False)
         self.output = nn.Linear(2 * hidden, embedding)
         self.coverage_weight = nn.Parameter(torch.zeros(())) if settings.coverage else None
-        self.dropout = nn.Dropout(settings.dropout)
 
     @torch.no_grad()
     def use_embeddings(self, table: Tensor) -> None:
@@ -57,8 +63,8 @@ class LstmBackbone(Backbone):
         # would do that too, but they leave the CPU's fused LSTM kernel.
         positions = torch.arange(source.shape[1], device=source.device)
         mirror = torch.where(mask, mask.sum(1, keepdim=True) - 1 - positions, positions)[..., None]
-        leftward = self.leftward(embedded.take_along_dim(mirror, 1))[0].take_along_dim(mirror, 1)
-        states = torch.cat([self.rightward(embedded)[0], leftward], dim=-1)
+        leftward = _run(self.leftward, embedded.take_along_dim(mirror, 1)).take_along_dim(mirror, 1)
+        states = torch.cat([_run(self.rightward, embedded), leftward], dim=-1)
         return Memory(source, mask, self.dropout(states), table)
 
     def begin(self, memory: Memory) -> DecoderState:
@@ -76,7 +82,7 @@ class LstmBackbone(Backbone):
                 steps.append((state.hidden, state.context, log_attention))
             return self._readout(*(torch.cat(part, dim=1) for part in zip(*steps, strict=True)))
         inputs = torch.cat([embedded, self._places(memory, previous)], dim=-1)
-        hidden, _ = self.decoder(inputs, (state.hidden.transpose(0, 1), state.cell.transpose(0, 1)))
+        hidden = _run(self.decoder, inputs, state.hidden, state.cell)
         return self._readout(hidden, *self._attend(memory, hidden, state.coverage))
 
     def step(self, memory: Memory, previous: Tensor, state: Reorderable) -> tuple[Readout, DecoderState]:
@@ -96,6 +102,11 @@ class LstmBackbone(Backbone):
         hidden, cell = hidden.view_as(state.hidden), cell.view_as(state.cell)
         context, log_attention = self._attend(memory, hidden, state.coverage)
         return log_attention, DecoderState(hidden, cell, context, state.coverage + log_attention.exp())
+
+    def dropout(self, values: Tensor) -> Tensor:
+        """Ordinary dropout. On a CPU, uniform draws take a third of the time of nn.Dropout's."""
+        rate = self.settings.dropout
+        return values * torch.rand_like(values).ge_(rate).div_(1 - rate) if self.training and rate else values
 
     def _embed(self, tokens: Tensor, table: Tensor) -> Tensor:
         return self.dropout(F.embedding(tokens, table) * self.embedding_size**0.5)

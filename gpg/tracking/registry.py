@@ -17,7 +17,17 @@ from gpg.tracking.runs import Tracker
 # Follows the workspace. `champion` is the user's to move.
 ALIAS = "workspace"
 # What summarizing imports. Our own code travels with the model: `gpg` on PyPI is GnuPG.
-REQUIREMENTS = ("mlflow", "numpy", "pydantic", "regex", "safetensors", "tokenizers", "torch", "tqdm")
+REQUIREMENTS = (
+    "mlflow",
+    "numpy",
+    "psutil",
+    "pydantic",
+    "regex",
+    "safetensors",
+    "tokenizers",
+    "torch",
+    "tqdm",
+)
 
 _WORD = Object(
     [

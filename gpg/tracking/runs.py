@@ -4,8 +4,8 @@ import logging
 import os
 import sqlite3
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import closing
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,10 @@ import mlflow
 from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, RunTag
+from mlflow.exceptions import MlflowException
+from sqlalchemy.exc import SQLAlchemyError
+
+from gpg.errors import DataError, first_line
 
 DATABASE, ARTIFACTS = "mlflow.db", "mlartifacts"
 # The columns of MLflow's database that hold an artifact's absolute path.
@@ -22,6 +26,18 @@ PATH_COLUMNS = {
     "logged_models": "artifact_location",
     "model_versions": "storage_location",
 }
+
+
+@contextmanager
+def tracking(root: Path) -> Iterator["Tracker"]:
+    """Opens the store. A fault of MLflow's or its database's, as on a full disk, becomes one line."""
+    store = "MLFLOW_TRACKING_URI" if os.environ.get("MLFLOW_TRACKING_URI") else root / DATABASE
+    try:
+        yield Tracker(root)
+    except (MlflowException, SQLAlchemyError) as error:
+        raise DataError(
+            f"{store}: {first_line(error):.300}. Check MLflow's store and the free disk space."
+        ) from None
 
 
 class Tracker:

@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 LOG_EVERY = 25
 CHECKPOINT_SECONDS = 300
 # Validation sums over all source positions, but for terms under this share of a token's probability.
-VALIDATION_SKIP = 0.003
+VALIDATION_SKIP = 0.01
 
 
 def planned_steps(pairs: int, settings: TrainSettings) -> int:

@@ -19,9 +19,10 @@ def model_folder(model: str | os.PathLike[str]) -> Path:
         )
     # Imported late, so that a folder needs no MLflow.
     from gpg.tracking.registry import registered_folder
-    from gpg.tracking.runs import Tracker
+    from gpg.tracking.runs import tracking
 
-    return registered_folder(Tracker(root), name)
+    with tracking(root) as tracker:
+        return registered_folder(tracker, name)
 
 
 def load(model: str | os.PathLike[str], device: str = "auto") -> Summarizer:

@@ -31,6 +31,7 @@ from gpg.decoding.generate import generate
 from gpg.errors import ConfigError, DataError, TrainingError, terminal
 from gpg.files import read_json
 from gpg.model.assembly import ModelConfig, build_model
+from gpg.model.device import each_batch
 from gpg.model.folder import TrainedModel
 from gpg.model.mixture import Candidates
 from gpg.training.update import Updater, make_accelerator
@@ -82,9 +83,11 @@ def time_ours(model: TrainedModel, work: Work, candidates: Candidates | None = N
     network, edit = model.network, model.config.edit
     pairs, sources = work.prepared.tokens("train"), work.prepared.tokens("validation").sources
 
+    def search(rows: np.ndarray) -> None:
+        generate(network, torch.from_numpy(sources.padded(rows, PAD)), work.decode, model.tokenizer)
+
     def decode() -> None:
-        for rows in by_length(sources.lengths(), work.documents, work.decode.batch_size):
-            generate(network, torch.from_numpy(sources.padded(rows, PAD)), work.decode)
+        each_batch(search, by_length(sources.lengths(), work.documents, work.decode.batch_size), CPU)
 
     network.eval()
     decoding = len(work.documents) / seconds(decode, CPU, REPEATS)

@@ -121,7 +121,7 @@ def _seconds(params: Params, corpus: str, elmo: Path, device: torch.device) -> d
         store, rows[: 1 if device.type == "cpu" else profile.decode.batch_size], device
     ).source
     search = profile.decode.model_copy(
-        update=dict.fromkeys(("min_length", "max_length"), TIMED_DECODING_STEPS)
+        update=dict.fromkeys(("min_length", "max_length"), TIMED_DECODING_STEPS) | {"whole_words": False}
     )
 
     def timed(work: partial) -> float:

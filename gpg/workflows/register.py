@@ -11,7 +11,7 @@ from typing import Any
 from gpg.evaluation.record import Evaluation
 from gpg.files import read_json
 from gpg.tracking.registry import register
-from gpg.tracking.runs import Tracker
+from gpg.tracking.runs import Tracker, tracking
 from gpg.workflows import layout
 from gpg.workflows.params import Params
 from gpg.workflows.plan import Training, main_runs, sweep_runs
@@ -25,29 +25,33 @@ def live_curves(run: Training) -> Iterator[Callable[[list[dict[str, float]]], No
     if os.environ.get("RANK", "0") != "0":
         yield None
         return
-    tracker = Tracker(layout.checkout())
-    run_id, status = _open_run(tracker, run, run.key), "FAILED"
-    tracker.client.update_run(run_id, "RUNNING")
-    try:
-        yield lambda curve: tracker.log_curve(run_id, curve)
-        status = "FINISHED"
-    finally:
-        tracker.end(run_id, status)
+    with tracking(layout.checkout()) as tracker:
+        run_id, status = _open_run(tracker, run, run.key), "FAILED"
+        tracker.client.update_run(run_id, "RUNNING")
+        try:
+            yield lambda curve: tracker.log_curve(run_id, curve)
+            status = "FINISHED"
+        finally:
+            tracker.end(run_id, status)
 
 
 def register_all(params: Params) -> None:
-    tracker = Tracker(layout.checkout())
+    with tracking(layout.checkout()) as tracker:
+        for corpus in params.corpora:
+            _register_corpus(tracker, params, corpus)
+
+
+def _register_corpus(tracker: Tracker, params: Params, corpus: str) -> None:
     in_workspace = Path.cwd().resolve() == layout.checkout()
-    for corpus in params.corpora:
-        decode = _flat("decode", params.of(corpus).decode.model_dump())
-        for run in sweep_runs(params, corpus):
-            _log_results(tracker, run, {})
-        for run in main_runs(params, corpus):
-            run_id = _log_results(tracker, run, decode)
-            if run.seed == params.seeds[0]:
-                name = f"{corpus}-{params.profile}-{run.variant}"
-                version = register(tracker, name, layout.MODELS / corpus / run.variant, run_id, in_workspace)
-                log.info("%s is version %s of %s.", run.label, version, name)
+    decode = _flat("decode", params.of(corpus).decode.model_dump())
+    for run in sweep_runs(params, corpus):
+        _log_results(tracker, run, {})
+    for run in main_runs(params, corpus):
+        run_id = _log_results(tracker, run, decode)
+        if run.seed == params.seeds[0]:
+            name = f"{corpus}-{params.profile}-{run.variant}"
+            version = register(tracker, name, layout.MODELS / corpus / run.variant, run_id, in_workspace)
+            log.info("%s is version %s of %s.", run.label, version, name)
 
 
 def _log_results(tracker: Tracker, run: Training, tags: dict[str, Any]) -> str:

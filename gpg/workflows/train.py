@@ -20,9 +20,6 @@ from gpg.workflows.plan import Training
 
 log = logging.getLogger(__name__)
 
-# A training holds about a gigabyte, so many cores do not mean as many at once.
-MOST_CPU_JOBS = 4
-
 
 def obtain(
     run: Training, siblings: Sequence[Training], compute: ComputeSettings, resume: Path | None = None
@@ -55,12 +52,12 @@ def _slots(compute: ComputeSettings, trainings: int) -> list[dict[str, str]]:
     """The environment of each training that can run at the same time."""
     import torch
 
-    from gpg.model.device import choose_device
+    from gpg.model.device import MOST_AT_ONCE, choose_device
 
     cores, on_gpu = torch.get_num_threads(), choose_device(compute.device).type == "cuda"
     visible = os.environ.get("CUDA_VISIBLE_DEVICES") or ",".join(map(str, range(torch.cuda.device_count())))
     gpus = visible.split(",")
-    most = len(gpus) if on_gpu else min(cores, MOST_CPU_JOBS)
+    most = len(gpus) if on_gpu else min(cores, MOST_AT_ONCE)
     jobs = 1 if _is_shared(compute) else min(trainings, most if compute.jobs == "auto" else compute.jobs)
     threads = str(max(1, cores // (jobs * compute.processes)))
     return [
