@@ -56,7 +56,8 @@ def test_a_fault_of_the_disk_is_one_line(monkeypatch):
 
 def test_a_damaged_mlflow_store_is_one_line(tmp_path, monkeypatch):
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
-    code = "from gpg.errors import *; from gpg.tracking.runs import *\nwith terminal(), tracking(Path.cwd()): pass"
+    imports = "from gpg.errors import *; from gpg.tracking.runs import *"
+    code = f"{imports}\nwith terminal(), tracking(Path.cwd()): pass"
     (tmp_path / "mlflow.db").write_text("not a database" * 100)
     done = subprocess.run(
         [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True, timeout=100

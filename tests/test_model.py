@@ -25,7 +25,7 @@ BACKBONES = [{}, {"input_feeding": True}, {"coverage": True}, {"input_feeding": 
 @pytest.fixture(autouse=True)
 def _small_chunks(monkeypatch):
     """Three rows at a time, so that every sum crosses chunks."""
-    monkeypatch.setitem(softmax.CHUNK, "cpu", 3 * 40)
+    monkeypatch.setitem(softmax.CHUNK, "cpu", 3)
 
 
 def read(network, batch):
@@ -107,7 +107,7 @@ def test_separable_edit_survives_logits_that_would_underflow():
 @pytest.mark.parametrize("frozen", [False, True])
 def test_fused_loss_never_holds_a_logit_for_every_candidate(monkeypatch, frozen):
     vocabulary, sizes = 3000, []
-    monkeypatch.setitem(softmax.CHUNK, "cpu", 8 * vocabulary)
+    monkeypatch.setitem(softmax.CHUNK, "cpu", 8)
 
     class Watch(TorchDispatchMode):
         def __torch_dispatch__(self, function, types, args=(), kwargs=None):

@@ -2,6 +2,7 @@
 
 import logging
 import platform
+import time
 from collections.abc import Mapping
 from copy import deepcopy
 from functools import partial
@@ -25,6 +26,8 @@ log = logging.getLogger(__name__)
 
 REPEATS = 3
 LARGE_BATCH = 32
+# Every step of a search costs the same, and the exact sum over a long source takes a second for each.
+EXACT_STEPS = 25
 # Timed steps must not move the model away from its calibration.
 LEARNING_RATE = 1e-9
 
@@ -38,11 +41,13 @@ class Bench:
         self.peak = matmul_peak(self.device)
         self.cases: dict[str, dict[str, dict[str, float]]] = {}
 
-    def time(self, case: str, system: str, work: Work, items: int, slow: bool = False) -> None:
-        """Counting the arithmetic also warms up. Slow work is run just once, and not counted."""
-        flops = None if slow else matmul_flops(work)
+    def time(self, case: str, system: str, work: Work, items: int, warm_up: bool = True) -> None:
+        """Counting the arithmetic warms up. Work that takes seconds is timed once, and the rest three times."""
+        start = time.perf_counter()
+        flops = matmul_flops(work) if warm_up else None
+        repeats = REPEATS if warm_up and time.perf_counter() - start < 5 else 1
         with peak_memory(self.device) as peak:
-            taken = seconds(work, self.device, 1 if slow else REPEATS)
+            taken = seconds(work, self.device, repeats)
             figures = {"per_second": items / taken, "peak_mb": peak() / 2**20}
         if flops:
             figures["matmul_share"] = flops / taken / self.peak
@@ -79,12 +84,14 @@ class Bench:
         source = make_batch(
             make_pairs(size, size.documents)[0], np.arange(size.documents), self.device
         ).source
-        few, exact = source[: size.exact_documents], size.search(0)
         for system, network in networks.items():
-            self.time(case, system, partial(generate, network, source, size.search(SKIP_MASS)), len(source))
-        self.time(case, "gpg_exact", partial(generate, gpg, few, exact), len(few), slow=True)
+            work = partial(generate, network, source, size.search(SKIP_MASS, size.target))
+            self.time(case, system, work, len(source) * size.target)
+        steps = min(size.target, EXACT_STEPS)
+        few, exact = source[: size.exact_documents], size.search(0, steps)
+        self.time(case, "gpg_exact", partial(generate, gpg, few, exact), len(few) * steps, False)
         self.time(
-            case, "plain", lambda: [plain_generate(gpg, one, exact) for one in few], len(few), slow=True
+            case, "plain", lambda: [plain_generate(gpg, one, exact) for one in few], len(few) * steps, False
         )
 
     def step(self, network: Mixture, store: TokenStore, candidates: Tensor | None, skip: float) -> Work:
@@ -108,7 +115,7 @@ class Bench:
 
 
 def run_benchmark(device: str = "auto", sizes: Mapping[str, Size] = SIZES) -> dict[str, Any]:
-    """Training counts pairs a second, and decoding documents."""
+    """Training counts pairs a second, and decoding summary tokens."""
     bench = Bench(device)
     for name in ("long", "short"):
         bench.run(name, sizes[name])

@@ -39,11 +39,9 @@ class Size(NamedTuple):
     exact_documents: int = 1  # Decoded with the exact sum, which is slow.
     beam: int = 10
 
-    def search(self, skip_mass: float) -> DecodeSettings:
+    def search(self, skip_mass: float, steps: int) -> DecodeSettings:
         """Every summary runs to full length, so that all do the same work."""
-        return DecodeSettings(
-            beam_size=self.beam, min_length=self.target, max_length=self.target, skip_mass=skip_mass
-        )
+        return DecodeSettings(beam_size=self.beam, min_length=steps, max_length=steps, skip_mass=skip_mass)
 
 
 SIZES = {

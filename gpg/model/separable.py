@@ -14,7 +14,7 @@ from torch.utils.checkpoint import checkpoint
 from gpg.config import EditSettings
 from gpg.model.backbone import Memory
 from gpg.model.heads import Pointer, Relation
-from gpg.model.softmax import chunk_rows
+from gpg.model.softmax import CHUNK
 
 # No logit of u or v counts as further than this below its row's largest, so no product underflows.
 DEPTH = 40.0
@@ -67,7 +67,7 @@ class SeparableEdit(Pointer):
         log_edits = partial(_log_edits, table)
         if torch.is_grad_enabled() and memory.ids.numel() * len(table) > KEPT_LOGITS:
             log_edits = partial(checkpoint, log_edits, use_reentrant=False)
-        documents = max(1, chunk_rows(table) // memory.ids.shape[1])
+        documents = max(1, CHUNK[table.device.type] // memory.ids.shape[1])
         parts = (self.of_state(state), self._by_position(memory), F.embedding(target, table))
         chunks = zip(*(part.split(documents) for part in parts), strict=True)
         return log_weight + torch.cat([log_edits(*chunk) for chunk in chunks])
