@@ -1,4 +1,4 @@
-"""Prints the seconds and peak memory of each data step on made-up pairs. A measurement, not a test.
+"""Prints the CPU seconds and peak memory of each data step on made-up pairs. A measurement, not a test.
 
 Usage: python tests/measure_scale.py FOLDER PAIRS...
 """
@@ -55,7 +55,9 @@ def main(folder, counts):
                 for row in words[random.integers(len(words), size=(1000, 20))].tolist():
                     file.write(f"{' '.join(row)},{' '.join(row[:5])}\n")
         for name, (imports, work) in STEPS.items():
-            code = f"{SETUP}\n{imports}\nstart = time.time()\n{work}\nprint(time.time() - start)"
+            code = (
+                f"{SETUP}\n{imports}\nstart = time.process_time()\n{work}\nprint(time.process_time() - start)"
+            )
             step = subprocess.Popen([sys.executable, "-c", code], cwd=place, stdout=subprocess.PIPE)
             seconds = float(step.stdout.read())
             megabytes = os.wait4(step.pid, 0)[2].ru_maxrss / 1024

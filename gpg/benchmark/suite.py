@@ -42,7 +42,7 @@ class Bench:
         self.cases: dict[str, dict[str, dict[str, float]]] = {}
 
     def time(self, case: str, system: str, work: Work, items: int, warm_up: bool = True) -> None:
-        """Counting the arithmetic warms up. Work that takes seconds is timed once, and the rest three times."""
+        """Counting the arithmetic warms up. Work that takes many seconds is timed just once."""
         start = time.perf_counter()
         flops = matmul_flops(work) if warm_up else None
         repeats = REPEATS if warm_up and time.perf_counter() - start < 5 else 1

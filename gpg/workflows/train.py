@@ -2,6 +2,7 @@
 
 import logging
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -99,6 +100,16 @@ def _train(run: Training, compute: ComputeSettings, slot: dict[str, str] | None)
             work(run, compute)
             return
         worker = ["-m", "gpg.workflows.worker", run.model_dump_json(), compute.model_dump_json()]
+        if compute.accelerate_config:
+            others = [
+                "accelerate",
+                "launch",
+                "--config_file",
+                compute.accelerate_config,
+                "--machine_rank",
+                "N",
+            ]
+            log.info("On each other machine, in this folder, run: %s", shlex.join([*others, *worker]))
         if subprocess.run([sys.executable, *_launcher(compute), *worker], env=os.environ | slot).returncode:
             raise TrainingError(
                 f"{run.label}: training stopped. Mend any fault shown above, and run again to resume."
