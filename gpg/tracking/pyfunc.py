@@ -19,6 +19,8 @@ class SummarizerModel(PythonModel):
         self.summarizer = Summarizer(Path(context.artifacts["model"]))
 
     def predict(self, context: Any, model_input: Any, params: Any = None) -> list[dict[str, Any]]:
+        if model_input.shape[1] != 1:
+            raise MlflowException.invalid_parameter_value("inputs: give one flat list of strings.")
         try:
             return [asdict(summary) for summary in self.summarizer.summarize(model_input.iloc[:, 0].tolist())]
         except GpgError as error:
