@@ -24,7 +24,8 @@ class WholeWords:
 
     def allowed(self, tokens: Tensor, documents: Sequence[int]) -> Tensor:
         """What may follow each hypothesis (B,T,length) of these documents: (B,T,V)."""
-        known, whole, going_on = self.tokenizer.lexicon, [], []
+        known, going_on = self.tokenizer.lexicon, []
+        whole: list[bool] = []
         for document, hypotheses in zip(documents, tokens.tolist(), strict=True):
             own = self.own[document]
             for hypothesis in hypotheses:

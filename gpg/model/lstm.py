@@ -23,7 +23,7 @@ class DecoderState(NamedTuple):
 
 def _run(lstm: nn.LSTM, inputs: Tensor, *start: Tensor) -> Tensor:
     """At full precision: fused LSTM kernels lack bf16 on some hardware, and are a small part of the work."""
-    dtype = lstm.weight_ih_l0.dtype
+    dtype = next(lstm.parameters()).dtype
     with torch.autocast(inputs.device.type, enabled=False):
         return lstm(inputs.to(dtype), tuple(part.to(dtype).transpose(0, 1) for part in start) or None)[0]
 

@@ -44,7 +44,8 @@ class _TargetLogProbs(torch.autograd.Function):
         log_probs = table.new_empty(len(queries))
         slope = table[targets] if any(ctx.needs_input_grad) else None
         queries, table = queries.to(dtype), table.to(dtype)
-        room, kept = KEPT_CHUNKS * ctx.needs_input_grad[1], []
+        room = KEPT_CHUNKS if ctx.needs_input_grad[1] else 0
+        kept: list[Tensor] = []
         for rows, logits in _logits(queries, table, own=room):
             below_peak = logits.gather(1, targets[rows, None])[:, 0] - logits.amax(1)
             probs = _softmax_(logits)
