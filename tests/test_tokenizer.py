@@ -38,8 +38,8 @@ def test_text_that_training_never_saw_comes_back_as_it_was(cased, text):
         | st.sampled_from(" .,a\n\t")
     )
 )
-def test_any_text_comes_back_but_for_runs_of_white_space(cased, text):
-    assert cased.decode(cased.ids([text])[0]) == " ".join(text.split())
+def test_any_text_comes_back_but_for_white_space_and_the_unknown_word(cased, text):
+    assert cased.decode(cased.ids([text])[0]) == " ".join(text.replace("<unk>", "UNK").split())
 
 
 def test_a_word_is_the_same_pieces_wherever_it_stands(cased):
