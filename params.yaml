@@ -5,10 +5,12 @@ corpora: [news]
 seeds: [1]
 variants: [seq2seq, pointer_gen, gpg, gpg_ptr]
 k_sweep: [1, 2, 4, 8]
+ablations: []       # gpg with one change: own, attention or random candidates, or the separable relation.
 
 files: {}           # Your corpora, as name: file or folder.
 hub: {}             # Hugging Face data sets, as name: owner/data-set.
 columns: {}         # name: {source_column: ..., summary_column: ...}, where the usual names do not fit.
+test_sets: {}       # Further test sets, as name: file.
 links: {}           # Word links made by people, as name: file or folder, for the alignment table.
 start_from: null    # A model folder or registered model to fine-tune.
 

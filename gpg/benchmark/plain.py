@@ -24,14 +24,14 @@ def _gate_logit(network: Mixture, readout: Readout) -> Tensor:
 
 
 def _edit_logits(
-    head: Edit | SeparableEdit, table: Tensor, state: Tensor, states: Tensor, ids: Tensor
+    head: Edit | SeparableEdit, table: Tensor, readout: Readout, states: Tensor, ids: Tensor
 ) -> Tensor:
-    """(B,T,H) and, for K source positions, (B,T or 1,K,H) and (B,T or 1,K) -> (B,T,K,V)."""
+    """For K source positions, (B,T or 1,K,H) and (B,T or 1,K) -> (B,T,K,V)."""
     if isinstance(head, Edit):
-        relation = head.relation(head.from_state(state)[:, :, None] + head.from_source(states))
+        relation = head.relation(head.from_state(readout.state)[:, :, None] + head.from_source(states))
     else:
-        relation = head.of_state(state)[:, :, None] + head.of_source(states)
-    return (relation + head.log_scale.exp() * F.embedding(ids, table)) @ table.T
+        relation = head.of_state(readout.state)[:, :, None] + head.of_source(states)
+    return (relation + readout.prior[:, :, None] + head.log_scale.exp() * F.embedding(ids, table)) @ table.T
 
 
 def plain_log_prob(network: Mixture, batch: Batch, candidates: Tensor | None = None) -> Tensor:
@@ -53,7 +53,7 @@ def plain_log_prob(network: Mixture, batch: Batch, candidates: Tensor | None = N
                 (candidates < 0) & real, -torch.inf
             )
         if isinstance(head, Edit | SeparableEdit):
-            log_edits = _edit_logits(head, memory.table, readout.state, states, ids).log_softmax(-1)
+            log_edits = _edit_logits(head, memory.edit_table, readout, states, ids).log_softmax(-1)
             log_delta = log_edits.gather(-1, target[..., None, None].expand(*log_edits.shape[:3], 1))[..., 0]
         else:
             log_delta = (ids == target[..., None]).log()
@@ -67,7 +67,7 @@ def plain_distribution(network: Mixture, memory: Memory, readout: Readout) -> Te
     probs = p_gen * (readout.query @ memory.table.T).softmax(-1)
     attention = readout.log_attention.exp()
     if isinstance(head, Edit | SeparableEdit):
-        logits = _edit_logits(head, memory.table, readout.state, memory.states[:, None], memory.ids[:, None])
+        logits = _edit_logits(head, memory.edit_table, readout, memory.states[:, None], memory.ids[:, None])
         return probs + (1 - p_gen) * (attention[:, :, None] @ logits.softmax(-1))[:, :, 0]
     return probs.scatter_add(-1, memory.ids[:, None].expand_as(attention), (1 - p_gen) * attention)
 

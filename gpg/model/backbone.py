@@ -10,10 +10,13 @@ class Memory(NamedTuple):
     ids: Tensor  # (B,S)
     mask: Tensor  # (B,S), true on real tokens
     states: Tensor  # (B,S,H)
-    table: Tensor  # (V,E), the embeddings in which tokens are read, written and edited
+    prompt: Tensor  # (B,P,H), the states of what a backbone reads before the source. Nothing points at them.
+    table: Tensor  # (V,E), in which tokens are generated
+    edit_table: Tensor  # (V,E), in which they are edited. Its rows have unit length.
 
     def select(self, documents: Tensor) -> "Memory":
-        return Memory(self.ids[documents], self.mask[documents], self.states[documents], self.table)
+        ids, mask, states, prompt = (part[documents] for part in self[:4])
+        return Memory(ids, mask, states, prompt, self.table, self.edit_table)
 
 
 class Readout(NamedTuple):
@@ -23,6 +26,7 @@ class Readout(NamedTuple):
     context: Tensor  # (B,T,H)
     log_attention: Tensor  # (B,T,S)
     query: Tensor  # (B,T,E); the vocabulary logits are query @ table.T
+    prior: Tensor  # (B,T,E), added to every edit: what the backbone expects here, in the edit table
 
 
 class Reorderable(Protocol):

@@ -8,10 +8,11 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from gpg.config import EditSettings
-from gpg.model.backbone import Memory
+from gpg.model.backbone import Memory, Readout
 from gpg.model.softmax import add_softmaxes, target_log_probs
 
 Index = tuple[Tensor, ...]  # Documents, steps and source positions of R rows.
+Asked = tuple[Tensor, Tensor]  # Each step's half of the relation's first layer, and its prior.
 
 
 class Pointer(nn.Module, ABC):
@@ -23,7 +24,7 @@ class Pointer(nn.Module, ABC):
     def log_terms(
         self,
         memory: Memory,
-        state: Tensor,
+        readout: Readout,
         target: Tensor,
         log_weight: Tensor,
         log_rest: Tensor,
@@ -37,7 +38,7 @@ class Pointer(nn.Module, ABC):
 
     @abstractmethod
     def add_to(
-        self, probs: Tensor, memory: Memory, keys: Tensor, state: Tensor, weight: Tensor, skip_mass: float
+        self, probs: Tensor, memory: Memory, keys: Tensor, readout: Readout, weight: Tensor, skip_mass: float
     ) -> None:
         """probs (B,T,V) += sum_i weight_i delta(. | x_i), with at most `skip_mass` of it misplaced."""
 
@@ -50,7 +51,7 @@ class Copy(Pointer):
     def log_terms(
         self,
         memory: Memory,
-        state: Tensor,
+        readout: Readout,
         target: Tensor,
         log_weight: Tensor,
         log_rest: Tensor,
@@ -59,7 +60,7 @@ class Copy(Pointer):
         return log_weight.masked_fill(target[..., None] != memory.ids[:, None], -torch.inf)
 
     def add_to(
-        self, probs: Tensor, memory: Memory, keys: Tensor, state: Tensor, weight: Tensor, skip_mass: float
+        self, probs: Tensor, memory: Memory, keys: Tensor, readout: Readout, weight: Tensor, skip_mass: float
     ) -> None:
         add_copies(probs, memory, weight)
 
@@ -92,29 +93,32 @@ class Edit(Pointer):
     def keys(self, memory: Memory) -> Tensor:
         return self.from_source(memory.states)
 
-    def _queries(self, memory: Memory, keys: Tensor, asked: Tensor, rows: Index) -> Tensor:
+    def _asked(self, readout: Readout) -> Asked:
+        return self.from_state(readout.state), readout.prior
+
+    def _queries(self, memory: Memory, keys: Tensor, asked: Asked, rows: Index) -> Tensor:
         document, step, position = rows
         # Flat lookups: their backward pass is faster than that of indexing, and repeatable.
-        first = F.embedding(document * asked.shape[1] + step, asked.flatten(0, 1))
+        first, prior = (F.embedding(document * part.shape[1] + step, part.flatten(0, 1)) for part in asked)
         first = first + F.embedding(document * keys.shape[1] + position, keys.flatten(0, 1))
-        pointed = F.embedding(memory.ids[document, position], memory.table)
-        return self.relation(first) + self.log_scale.exp() * pointed
+        pointed = F.embedding(memory.ids[document, position], memory.edit_table)
+        return self.relation(first) + prior + self.log_scale.exp() * pointed
 
     def log_terms(
         self,
         memory: Memory,
-        state: Tensor,
+        readout: Readout,
         target: Tensor,
         log_weight: Tensor,
         log_rest: Tensor,
         skip_below: float,
     ) -> Tensor:
-        keys, asked = self.keys(memory), self.from_state(state)
+        keys, asked = self.keys(memory), self._asked(readout)
 
         def fill(terms: Tensor, wanted: Tensor) -> Tensor:
             rows = wanted.nonzero(as_tuple=True)
             log_edit = target_log_probs(
-                self._queries(memory, keys, asked, rows), memory.table, target[rows[:2]]
+                self._queries(memory, keys, asked, rows), memory.edit_table, target[rows[:2]]
             )
             return terms.index_put(rows, log_weight[rows] + log_edit)
 
@@ -130,17 +134,17 @@ class Edit(Pointer):
 
     @torch.no_grad()
     def _log_ceiling(
-        self, memory: Memory, keys: Tensor, asked: Tensor, target: Tensor, wanted: Tensor
+        self, memory: Memory, keys: Tensor, asked: Asked, target: Tensor, wanted: Tensor
     ) -> Tensor:
         """An upper bound on log delta, from a softmax over the target and the pointed word alone."""
         rows = wanted.nonzero(as_tuple=True)
         written, pointed = target[rows[:2]], memory.ids[rows[0], rows[2]]
         queries = self._queries(memory, keys, asked, rows)
-        lead = (queries * (memory.table[written] - memory.table[pointed])).sum(-1)
+        lead = (queries * (memory.edit_table[written] - memory.edit_table[pointed])).sum(-1)
         return lead.new_zeros(wanted.shape).index_put(rows, F.logsigmoid(lead) * (written != pointed))
 
     def add_to(
-        self, probs: Tensor, memory: Memory, keys: Tensor, state: Tensor, weight: Tensor, skip_mass: float
+        self, probs: Tensor, memory: Memory, keys: Tensor, readout: Readout, weight: Tensor, skip_mass: float
     ) -> None:
         ordered, order = weight.sort(-1)
         light = ordered.cumsum(-1) <= skip_mass
@@ -149,7 +153,7 @@ class Edit(Pointer):
         # The lightest positions are copied unedited. That keeps the sum at 1, and is near what an edit does.
         add_copies(probs, memory, weight * skipped)
         rows = (~skipped).nonzero(as_tuple=True)
-        queries = self._queries(memory, keys, self.from_state(state), rows)
+        queries = self._queries(memory, keys, self._asked(readout), rows)
         add_softmaxes(
-            probs.flatten(0, 1), rows[0] * weight.shape[1] + rows[1], weight[rows], queries, memory.table
+            probs.flatten(0, 1), rows[0] * weight.shape[1] + rows[1], weight[rows], queries, memory.edit_table
         )

@@ -65,7 +65,7 @@ class LstmBackbone(Backbone):
         mirror = torch.where(mask, mask.sum(1, keepdim=True) - 1 - positions, positions)[..., None]
         leftward = _run(self.leftward, embedded.take_along_dim(mirror, 1)).take_along_dim(mirror, 1)
         states = torch.cat([_run(self.rightward, embedded), leftward], dim=-1)
-        return Memory(source, mask, self.dropout(states), table)
+        return Memory(source, mask, self.dropout(states), states[:, :0], table, table)
 
     def begin(self, memory: Memory) -> DecoderState:
         mask = memory.mask[:, None].to(memory.states.dtype)
@@ -131,4 +131,4 @@ class LstmBackbone(Backbone):
         state = self.dropout(hidden)
         # Against rows of unit length, a confident logit needs a long query.
         query = self.output(torch.cat([state, context], dim=-1)) * self.embedding_size**0.5
-        return Readout(state, context, log_attention, query)
+        return Readout(state, context, log_attention, query, torch.zeros_like(query))

@@ -86,9 +86,7 @@ class Mixture(nn.Module):
                 at_end = (memory.ids == backbone.end)[:, None]
                 log_point = log_weight.masked_fill(~at_end | (target != backbone.end)[..., None], -torch.inf)
                 log_weight = log_weight.masked_fill(at_end, -torch.inf)
-            terms = self.pointer.log_terms(
-                memory, readout.state, target, log_weight, log_generate, skip_below
-            )
+            terms = self.pointer.log_terms(memory, readout, target, log_weight, log_generate, skip_below)
             log_point = torch.maximum(log_point, terms) if pointing == math.inf else terms
         return Likelihood(log_generate, log_point, readout.log_attention, mask)
 
@@ -112,7 +110,7 @@ class Mixture(nn.Module):
                 at_end = (memory.ids == self.backbone.end)[:, None]
                 add_copies(probs, memory, weight * at_end)
                 weight = weight * ~at_end
-            self.pointer.add_to(probs, memory, keys, readout.state, weight, skip_mass)
+            self.pointer.add_to(probs, memory, keys, readout, weight, skip_mass)
         return probs
 
     def _log_gate(self, readout: Readout, pointing: float) -> tuple[Tensor, Tensor]:

@@ -12,7 +12,7 @@ from torch.nn import functional as F
 from torch.utils.checkpoint import checkpoint
 
 from gpg.config import EditSettings
-from gpg.model.backbone import Memory
+from gpg.model.backbone import Memory, Readout
 from gpg.model.heads import Pointer, Relation
 from gpg.model.softmax import CHUNK
 
@@ -45,35 +45,40 @@ class SeparableEdit(Pointer):
         self.of_source = nn.Sequential(nn.Linear(hidden_size, size), Relation(size, embedding_size))
         self.log_scale = nn.Parameter(torch.tensor(math.log(settings.scale)))
 
+    def _by_step(self, readout: Readout) -> Tensor:
+        return self.of_state(readout.state) + readout.prior
+
     def _by_position(self, memory: Memory) -> Tensor:
-        return self.of_source(memory.states) + self.log_scale.exp() * F.embedding(memory.ids, memory.table)
+        return self.of_source(memory.states) + self.log_scale.exp() * F.embedding(
+            memory.ids, memory.edit_table
+        )
 
     def keys(self, memory: Memory) -> Tensor:
-        keys = memory.table.new_empty(*memory.ids.shape, len(memory.table))
+        keys = memory.edit_table.new_empty(*memory.ids.shape, len(memory.edit_table))
         for document, queries in enumerate(self._by_position(memory)):
-            keys[document] = _factors(queries, memory.table)[0]
+            keys[document] = _factors(queries, memory.edit_table)[0]
         return keys
 
     def log_terms(
         self,
         memory: Memory,
-        state: Tensor,
+        readout: Readout,
         target: Tensor,
         log_weight: Tensor,
         log_rest: Tensor,
         skip_below: float,
     ) -> Tensor:
-        table = memory.table
+        table = memory.edit_table
         log_edits = partial(_log_edits, table)
         if torch.is_grad_enabled() and memory.ids.numel() * len(table) > KEPT_LOGITS:
             log_edits = partial(checkpoint, log_edits, use_reentrant=False)
         documents = max(1, CHUNK[table.device.type] // memory.ids.shape[1])
-        parts = (self.of_state(state), self._by_position(memory), F.embedding(target, table))
+        parts = (self._by_step(readout), self._by_position(memory), F.embedding(target, table))
         chunks = zip(*(part.split(documents) for part in parts), strict=True)
         return log_weight + torch.cat([log_edits(*chunk) for chunk in chunks])
 
     def add_to(
-        self, probs: Tensor, memory: Memory, keys: Tensor, state: Tensor, weight: Tensor, skip_mass: float
+        self, probs: Tensor, memory: Memory, keys: Tensor, readout: Readout, weight: Tensor, skip_mass: float
     ) -> None:
-        u, _ = _factors(self.of_state(state), memory.table)
+        u, _ = _factors(self._by_step(readout), memory.edit_table)
         probs.addcmul_(u, weight / (u @ keys.mT) @ keys)

@@ -42,6 +42,8 @@ class Params(Settings):
     seeds: Annotated[list[NonNegativeInt], Field(min_length=1)] = [1]
     variants: Annotated[list[Variant], Field(min_length=1)] = list(VARIANTS)
     k_sweep: list[PositiveInt] = []
+    ablations: list[str] = []
+    test_sets: dict[Name, str] = {}
     files: dict[Name, str] = {}
     hub: dict[Name, str] = {}
     columns: dict[Name, FileSettings] = {}
