@@ -28,7 +28,7 @@ stages:
   survey:
     matrix: {corpus: "${corpora}"}
     cmd: ${run} stages.survey ${item.corpus}
-    deps: ["data/raw/${item.corpus}", stages/survey.py, gpg/data/survey.py, gpg/data/tokenizer.py, gpg/text.py]
+    deps: ["data/raw/${item.corpus}", stages/survey.py, gpg/data/survey.py, gpg/data/tokenizer, gpg/text.py]
     outs: ["data/survey/${item.corpus}.json"]
 
   validate:
@@ -54,10 +54,11 @@ stages:
       - data/start
       - stages/prepare.py
       - gpg/data/prepare.py
-      - gpg/data/tokenizer.py
+      - gpg/data/tokenizer
       - gpg/data/casing.py
       - gpg/data/lexicon.py
       - gpg/data/embeddings.py
+      - gpg/data/pretrained.py
       - gpg/data/store.py
       - gpg/text.py
     params: ["profiles.${profile}.prepare"]

@@ -64,6 +64,31 @@ profiles:
       skip_mass: 0.1
       batch_size: 32
 
+  # The choice for quality: the same heads on a pretrained encoder-decoder. It wants a GPU, or patience.
+  pretrained:
+    download: {max_train: null, max_evaluation: null}
+    prepare: {backbone: google-t5/t5-small, max_source: auto, max_summary: auto}
+    align: {encoder: auto, layers: 2}
+    model: {freeze_backbone: false, freeze_embeddings: true}
+    edit: {k: 6, relation: joint, relation_size: 256, scale: 8.0, skip_below: 0.01}
+    train:
+      epochs: 3
+      max_steps: null
+      batch_size: auto
+      learning_rate: 0.001
+      backbone_rate: 0.0005
+      validate_every: null
+      validation_pairs: 500
+    sweep: {budget: 0.25}
+    decode:
+      beam_size: 4
+      min_length: auto
+      max_length: auto
+      length_penalty: 1.0
+      no_repeat_ngram: 3
+      skip_mass: 0.1
+      batch_size: 32
+
   # The paper's experiment: `make paper`. Each setting is the [paper]'s, its authors' [code]'s, or [ours].
   # The plain values are Gigaword's.
   paper:

@@ -58,6 +58,7 @@ class PrepareSettings(Settings):
     max_source: Annotated[int, Field(gt=0, lt=2**15)] = 100
     max_summary: PositiveInt = 32
     embeddings: str | None = None
+    backbone: str = "lstm"
 
 
 class EncoderSettings(Settings):
@@ -70,6 +71,7 @@ class ModelSettings(Settings):
     hidden_size: Annotated[int, Field(gt=0, multiple_of=2)] = 256
     dropout: Share = 0.2
     freeze_embeddings: bool = False
+    freeze_backbone: bool = False
     input_feeding: bool = False
     coverage: bool = False
 
@@ -87,6 +89,7 @@ class TrainSettings(Settings):
     max_steps: PositiveInt | None = None
     batch_size: PositiveInt = 32
     learning_rate: PositiveFloat = 0.002
+    backbone_rate: PositiveFloat | None = None
     schedule: Literal["linear", "constant"] = "linear"
     weight_decay: NonNegativeFloat = 0.01
     clip_norm: PositiveFloat = 2.0

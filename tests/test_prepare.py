@@ -83,7 +83,7 @@ def test_pretrained_embeddings_give_every_piece_a_row_of_its_own(tmp_path, tiny_
     train = [(pair.source + ", now, ok ,", pair.summary) for pair in toy.pairs(100)]
     settings = PrepareSettings(vocabulary_size=500, embeddings=str(tiny_bert))
     prepared = prepare(tmp_path / "fits", settings, train=train)
-    table = prepared.embeddings()
+    table = prepared.pretrained()
     assert len(np.unique(table, axis=0)) == len(table) == len(prepared.tokenizer())
     assert table[:, :4].var() > table[:, -4:].var()
     assert "does not fit" not in caplog.text

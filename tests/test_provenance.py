@@ -5,7 +5,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from gpg.data.casing import Casing
-from gpg.data.tokenizer import Tokenizer
+from gpg.data.tokenizer import LearnedTokenizer
 from gpg.decoding.explanation import explain
 from gpg.decoding.provenance import load_written, same_word, save_written, trace
 from gpg.decoding.summarizer import summarize, write
@@ -30,7 +30,7 @@ def spans_of(text):
 
 @pytest.fixture(scope="module", params=[True, False], ids=["lower-casing", "cased"])
 def tokenizer(request):
-    backend = Tokenizer.train(["İstanbul Straße, Zürich's mill closure 🙂"] * 3, 300, request.param)
+    backend = LearnedTokenizer.train(["İstanbul Straße, Zürich's mill closure 🙂"] * 3, 300, request.param)
     backend.casing = Casing(capital_first=True) if request.param else None
     return backend
 

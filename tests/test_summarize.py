@@ -13,7 +13,7 @@ import toy
 
 import gpg
 from gpg.config import DecodeSettings
-from gpg.data.tokenizer import Tokenizer
+from gpg.data.tokenizer import LearnedTokenizer
 from gpg.decoding import summarizer
 from gpg.files import read_json, write_json
 from gpg.text import words
@@ -138,7 +138,7 @@ def test_a_bad_call_is_explained(trained, variant, texts, options, message):
 
 
 def test_another_tokenizers_files_are_refused(copy):
-    Tokenizer.train(["quite other words"], 600, lowercase=True).save(copy)
+    LearnedTokenizer.train(["quite other words"], 600, lowercase=True).save(copy)
     with pytest.raises(gpg.GpgError, match="not of the tokenizer that this model was trained with"):
         gpg.load(copy)
 

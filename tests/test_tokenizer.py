@@ -4,14 +4,14 @@ from hypothesis import strategies as st
 
 from gpg.data.casing import Casing
 from gpg.data.pairs import Pair
-from gpg.data.tokenizer import END, PAD, Tokenizer
+from gpg.data.tokenizer import END, PAD, LearnedTokenizer
 
 TRAINING = ['The mayor, 65, said "no" to the well-known plan.', "prices rose #.# percent in ## years"] * 3
 
 
 @pytest.fixture(scope="module")
 def cased():
-    return Tokenizer.train(TRAINING, 400, lowercase=False)
+    return LearnedTokenizer.train(TRAINING, 400, lowercase=False)
 
 
 @pytest.mark.parametrize(
@@ -51,12 +51,12 @@ def test_a_word_is_the_same_pieces_wherever_it_stands(cased):
 
 
 def test_both_spellings_of_the_unknown_word_are_one_word():
-    first, second = Tokenizer.train(["a UNK b"], 300, lowercase=True).ids(["a UNK b", "a <unk> b"])
+    first, second = LearnedTokenizer.train(["a UNK b"], 300, lowercase=True).ids(["a UNK b", "a <unk> b"])
     assert first == second
 
 
 def test_training_twice_gives_the_same_vocabulary(cased):
-    assert Tokenizer.train(TRAINING, 400, lowercase=False).pieces() == cased.pieces()
+    assert LearnedTokenizer.train(TRAINING, 400, lowercase=False).pieces() == cased.pieces()
 
 
 def test_casing_learns_names_but_not_the_capital_of_a_first_word():

@@ -70,7 +70,7 @@ def embeddings(tokenizer, width=32):
 def by_embedding(k):
     def candidates(backbone, batch, memory, readout):
         source, target = memory.table[batch.source], memory.table[batch.target]
-        return nearest_positions(source, target, batch.source, batch.target, PAD, END, k)
+        return nearest_positions(source, target, batch.source, batch.target, backbone.pad, backbone.end, k)
 
     return candidates
 

@@ -20,7 +20,7 @@ from gpg.data.batches import by_length, make_batch
 from gpg.data.pairs import Pair
 from gpg.data.prepare import Prepared
 from gpg.data.store import Ragged, TokenStore, chunks
-from gpg.data.tokenizer import END, PAD, Tokenizer
+from gpg.data.tokenizer import Tokenizer
 from gpg.errors import ConfigError, DataError
 from gpg.files import file_hash, new_file, new_folder, path_hash, read_manifest, value_hash, write_manifest
 from gpg.model.mixture import Candidates
@@ -111,7 +111,7 @@ def _align(
     """Ranks positions for the pairs that start at row `first` of the store: (their target tokens, K)."""
 
     def vectors(texts: list[str], ids: Tensor) -> Tensor:
-        lengths = (ids != PAD).sum(1).tolist()
+        lengths = (ids != store.pad).sum(1).tolist()
         spans = [found[: length - 1] for found, length in zip(tokenizer.spans(texts), lengths, strict=True)]
         # The encoder reads as far as the model does.
         units = encoder([text[: pieces[-1][1]] for text, pieces in zip(texts, spans, strict=True)])
@@ -126,8 +126,8 @@ def _align(
         batch = make_batch(store, first + rows, device)
         source = vectors([pairs[row].source for row in rows], batch.source)
         target = vectors([pairs[row].summary for row in rows], batch.target)
-        nearest = nearest_positions(source, target, batch.source, batch.target, PAD, END, k).cpu().numpy()
-        for row, positions in zip(rows, nearest, strict=True):
+        nearest = nearest_positions(source, target, batch.source, batch.target, store.pad, tokenizer.end, k)
+        for row, positions in zip(rows, nearest.cpu().numpy(), strict=True):
             ranked[starts[row] : starts[row + 1]] = positions[: starts[row + 1] - starts[row]]
         progress.update(len(rows))
     return ranked

@@ -24,14 +24,14 @@ def _gate_logit(network: Mixture, readout: Readout) -> Tensor:
 
 
 def _edit_logits(
-    head: Edit | SeparableEdit, table: Tensor, readout: Readout, states: Tensor, ids: Tensor
+    head: Edit | SeparableEdit, table: Tensor, readout: Readout, states: Tensor, copies: Tensor
 ) -> Tensor:
-    """For K source positions, (B,T or 1,K,H) and (B,T or 1,K) -> (B,T,K,V)."""
+    """For K source positions, (B,T or 1,K,H) and (B,T or 1,K,E) -> (B,T,K,V)."""
     if isinstance(head, Edit):
         relation = head.relation(head.from_state(readout.state)[:, :, None] + head.from_source(states))
     else:
         relation = head.of_state(readout.state)[:, :, None] + head.of_source(states)
-    return (relation + readout.prior[:, :, None] + head.log_scale.exp() * F.embedding(ids, table)) @ table.T
+    return (relation + readout.prior[:, :, None] + head.log_scale.exp() * copies) @ table.T
 
 
 def plain_log_prob(network: Mixture, batch: Batch, candidates: Tensor | None = None) -> Tensor:
@@ -46,14 +46,16 @@ def plain_log_prob(network: Mixture, batch: Batch, candidates: Tensor | None = N
         terms.append(F.logsigmoid(gate) + log_vocab.gather(-1, target[..., None]))
     if head is not None:
         states, ids, log_attention = memory.states[:, None], memory.ids[:, None], readout.log_attention
+        copies = memory.copies[:, None]
         if candidates is not None:
             positions, documents = candidates.clamp(min=0), torch.arange(len(target))[:, None, None]
             states, ids = memory.states[documents, positions], memory.ids[documents, positions]
+            copies = memory.copies[documents, positions]
             log_attention = log_attention.gather(-1, positions).masked_fill(
                 (candidates < 0) & real, -torch.inf
             )
         if isinstance(head, Edit | SeparableEdit):
-            log_edits = _edit_logits(head, memory.edit_table, readout, states, ids).log_softmax(-1)
+            log_edits = _edit_logits(head, memory.table, readout, states, copies).log_softmax(-1)
             log_delta = log_edits.gather(-1, target[..., None, None].expand(*log_edits.shape[:3], 1))[..., 0]
         else:
             log_delta = (ids == target[..., None]).log()
@@ -67,7 +69,7 @@ def plain_distribution(network: Mixture, memory: Memory, readout: Readout) -> Te
     probs = p_gen * (readout.query @ memory.table.T).softmax(-1)
     attention = readout.log_attention.exp()
     if isinstance(head, Edit | SeparableEdit):
-        logits = _edit_logits(head, memory.edit_table, readout, memory.states[:, None], memory.ids[:, None])
+        logits = _edit_logits(head, memory.table, readout, memory.states[:, None], memory.copies[:, None])
         return probs + (1 - p_gen) * (attention[:, :, None] @ logits.softmax(-1))[:, :, 0]
     return probs.scatter_add(-1, memory.ids[:, None].expand_as(attention), (1 - p_gen) * attention)
 

@@ -65,9 +65,8 @@ def make_pairs(size: Size, count: int) -> tuple[TokenStore, Tensor]:
     targets = np.where(random.random(copies.shape) < COPIED_TOKENS, copies, others)
     lengths = np.linspace(size.target, size.target / 2, count).round().astype(int)
     sides = sources[:, :-1], [target[: length - 1] for target, length in zip(targets, lengths, strict=True)]
-    return TokenStore(*(Ragged.of([[*row, END] for row in side]) for side in sides)), torch.from_numpy(
-        candidates
-    )
+    read, written = (Ragged.of([[*row, END] for row in side]) for side in sides)
+    return TokenStore(read, written), torch.from_numpy(candidates)
 
 
 @torch.no_grad()

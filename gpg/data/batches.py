@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from gpg.data.store import Rows, TokenStore
-from gpg.data.tokenizer import PAD
 
 # Lengths are sorted within pools of this many batches: more wastes less padding, fewer mixes better.
 POOL = 50
@@ -21,7 +20,8 @@ class Batch(NamedTuple):
 
 
 def make_batch(store: TokenStore, rows: Rows, device: torch.device) -> Batch:
-    source, target = (torch.from_numpy(side.padded(rows, PAD)).to(device) for side in store)
+    sides = store.sources, store.targets
+    source, target = (torch.from_numpy(side.padded(rows, store.pad)).to(device) for side in sides)
     return Batch(rows, source, target)
 
 

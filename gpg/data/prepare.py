@@ -16,8 +16,9 @@ from gpg.data.casing import Casing
 from gpg.data.embeddings import pretrained_table
 from gpg.data.lexicon import Lexicon
 from gpg.data.pairs import SPLITS, Pair, load_pairs, split_file, write_pairs
+from gpg.data.pretrained import Architecture, fetch_backbone
 from gpg.data.store import Rows, TokenStore, chunks, fixed_subset, write_ragged
-from gpg.data.tokenizer import END, Tokenizer
+from gpg.data.tokenizer import PAD, LearnedTokenizer, Tokenizer, load_tokenizer
 from gpg.errors import DataError
 from gpg.files import new_folder, path_hash, read_manifest, write_manifest
 from gpg.text import plain, words
@@ -25,6 +26,7 @@ from gpg.text import plain, words
 log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
+EMBEDDINGS, BACKBONE = "embeddings.npy", "backbone.safetensors"
 # The vocabulary of a larger corpus is learned from an even sample of this size.
 VOCABULARY_PAIRS = 50_000
 SCORED_VALIDATION_PAIRS = 2000
@@ -36,17 +38,21 @@ class Prepared(NamedTuple):
     settings: PrepareSettings
     pairs: dict[str, int]  # By split.
     hash: str
+    pad: int
+    architecture: Architecture | None  # Of a pretrained backbone, whose weights lie in the folder too.
 
     @classmethod
     def open(cls, folder: Path) -> Self:
         manifest = read_manifest(folder / "prepared.json", FORMAT_VERSION)
-        return cls(folder, PrepareSettings(**manifest["settings"]), manifest["pairs"], manifest["hash"])
+        settings, found = PrepareSettings(**manifest["settings"]), manifest.get("architecture")
+        pad, architecture = manifest.get("pad", PAD), found and Architecture(**found)
+        return cls(folder, settings, manifest["pairs"], manifest["hash"], pad, architecture)
 
     def tokenizer(self) -> Tokenizer:
-        return Tokenizer.load(self.folder)
+        return load_tokenizer(self.folder)
 
     def tokens(self, split: str) -> TokenStore:
-        return TokenStore.open(self.folder, split)
+        return TokenStore.open(self.folder, split, self.pad)
 
     def text(self, split: str) -> Iterator[Pair]:
         return load_pairs(split_file(self.folder, split))
@@ -58,19 +64,17 @@ class Prepared(NamedTuple):
         wanted = set(rows.tolist())
         return rows, [pair for row, pair in enumerate(self.text(split)) if row in wanted]
 
-    def embeddings(self) -> np.ndarray | None:
-        return np.load(self.folder / "embeddings.npy") if self.settings.embeddings else None
-
-
-def closed(ids: list[int], most: int | None) -> list[int]:
-    """Cuts a text to what the model reads, and adds the end token."""
-    return [*ids[:most], END]
+    def pretrained(self) -> np.ndarray | Path | None:
+        """What a backbone starts from: a table of embeddings, or a file of all its weights."""
+        if self.architecture:
+            return self.folder / BACKBONE
+        return np.load(self.folder / EMBEDDINGS) if self.settings.embeddings else None
 
 
 def prepare_corpus(
     raw: Path, out: Path, settings: PrepareSettings, tokenizer: Tokenizer | None = None
 ) -> None:
-    """A model that is to be fine-tuned brings its own tokenizer, and needs no pretrained embeddings."""
+    """A model to be fine-tuned, like a pretrained backbone, brings its own tokenizer and embeddings."""
     with new_folder(out) as folder:
         pairs, dropped = _write_clean_pairs(raw, folder)
 
@@ -81,9 +85,12 @@ def prepare_corpus(
         def sample_texts() -> Iterator[str]:
             return (text for pair in sample() for text in (pair.source, pair.summary))
 
-        if tokenizer is None:
-            tokenizer = Tokenizer.train(sample_texts(), settings.vocabulary_size, settings.lowercase)
+        architecture = None
+        if tokenizer is None and settings.backbone == "lstm":
+            tokenizer = LearnedTokenizer.train(sample_texts(), settings.vocabulary_size, settings.lowercase)
         else:
+            if tokenizer is None:
+                tokenizer, architecture = fetch_backbone(settings, folder / BACKBONE)
             settings = settings.model_copy(
                 update={"embeddings": None, "lowercase": tokenizer.casing is not None}
             )
@@ -95,7 +102,7 @@ def prepare_corpus(
         tokenizer.save(folder)
         _warn_if_unfit(tokenizer, [pair.source for pair in islice(sample(), 1000)])
         if settings.embeddings:
-            np.save(folder / "embeddings.npy", pretrained_table(tokenizer, settings.embeddings))
+            np.save(folder / EMBEDDINGS, pretrained_table(tokenizer, settings.embeddings))
 
         cut: Counter[str] = Counter()
         for split in SPLITS:
@@ -111,6 +118,7 @@ def prepare_corpus(
 
         manifest: dict[str, Any] = {"settings": settings.model_dump(), "pairs": pairs, "dropped": dropped}
         manifest |= {"cut": cut, "vocabulary": len(tokenizer), "hash": path_hash(folder)}
+        manifest |= {"pad": tokenizer.pad, "architecture": architecture and architecture.model_dump()}
         write_manifest(folder / "prepared.json", FORMAT_VERSION, manifest)
     log.info("Pairs: %s. Vocabulary: %d pieces.", _listed(pairs), len(tokenizer))
     log.info("Dropped from training: %s. Cut to length: %s.", _listed(dropped), _listed(cut))
@@ -136,7 +144,7 @@ def _token_rows(
     for chunk in chunks(texts, 1000):
         for ids in tokenizer.ids(chunk):
             cut[name] += most is not None and len(ids) > most
-            yield closed(ids, most)
+            yield tokenizer.closed(ids, most)
 
 
 def _fingerprint(text: str) -> bytes:

@@ -53,10 +53,11 @@ class TokenStore(NamedTuple):
 
     sources: Ragged
     targets: Ragged
+    pad: int = 0
 
     @classmethod
-    def open(cls, folder: Path, split: str) -> Self:
-        return cls(Ragged.open(folder / f"{split}.source"), Ragged.open(folder / f"{split}.summary"))
+    def open(cls, folder: Path, split: str, pad: int) -> Self:
+        return cls(Ragged.open(folder / f"{split}.source"), Ragged.open(folder / f"{split}.summary"), pad)
 
     @property
     def size(self) -> int:

@@ -9,7 +9,7 @@ import numpy as np
 
 from gpg.config import ENGLISH, MULTILINGUAL
 from gpg.data.pairs import load_pairs
-from gpg.data.tokenizer import Tokenizer
+from gpg.data.tokenizer import LearnedTokenizer
 from gpg.errors import DataError
 from gpg.text import is_punctuation, words
 
@@ -35,7 +35,7 @@ def survey(train_file: Path, pairs: int) -> dict[str, dict[str, Any]]:
 
     # Heaps' law: distinct words grow as the square root of the text.
     vocabulary = int(np.clip(round(20 * math.sqrt(every * len(written)), -3), 1000, 30_000))
-    tokenizer = Tokenizer.train(sources + summaries, vocabulary, lowercase=True)
+    tokenizer = LearnedTokenizer.train(sources + summaries, vocabulary, lowercase=True)
     targets = tokenizer.ids(summaries)
     source_lengths, target_lengths = list(map(len, tokenizer.ids(sources))), list(map(len, targets))
     longest = _round_up(np.quantile(target_lengths, 0.995), most=128)

@@ -8,7 +8,6 @@ import torch
 from torch.nn import functional as F
 
 from gpg.config import EDITING
-from gpg.data.prepare import closed
 from gpg.decoding.forced import Forced, force, padded
 from gpg.decoding.provenance import Word, Written
 from gpg.decoding.summarizer import give_notices, write
@@ -44,7 +43,7 @@ def explain(model: TrainedModel, texts: Sequence[str]) -> list[list[ExplainedWor
 
 def _explain(model: TrainedModel, text: str, written: Written) -> list[ExplainedWord]:
     (encoded,), most = model.tokenizer.encode([text]), model.config.max_source
-    source, spans = closed(encoded.ids, most), encoded.word_spans[:most]
+    source, spans = model.tokenizer.closed(encoded.ids, most), encoded.word_spans[:most]
     ((_, forced),) = force(model.network, [source], [written.pieces], model.config.decode.pointing_odds)
     placed = list(zip(written.result.words, model.tokenizer.words(written.pieces), strict=True))
 
@@ -87,7 +86,7 @@ def _deltas(model: TrainedModel, source: list[int], pieces: list[int], weight: n
     readout = backbone.read(memory, F.pad(padded(network, [pieces])[:, :-1], (1, 0), value=backbone.start))
     probs = memory.table.new_zeros(1, len(pieces), len(memory.table))
     weights = torch.from_numpy(weight)[None].to(probs)
-    network.pointer.add_to(probs, memory, network.keys(memory), readout.state, weights, 0.0)
+    network.pointer.add_to(probs, memory, network.keys(memory), readout, weights, 0.0)
     probs[..., [backbone.pad, backbone.end]] = 0
     return probs[0].cpu().numpy()
 

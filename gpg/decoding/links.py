@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpg.data.prepare import closed
 from gpg.decoding.forced import force
 from gpg.model.folder import TrainedModel
 from gpg.text import Span
@@ -24,7 +23,7 @@ def link_words(model: TrainedModel, sources: Sequence[str], summaries: Sequence[
     read, written = model.tokenizer.encode(sources), model.tokenizer.encode(summaries)
     rows = [row for row in range(len(sources)) if sources[row].strip() and summaries[row].strip()]
     links = [Links([], [])] * len(sources)
-    pieces = [closed(read[row].ids, most) for row in rows], [written[row].ids for row in rows]
+    pieces = [model.tokenizer.closed(read[row].ids, most) for row in rows], [written[row].ids for row in rows]
     for index, forced in force(model.network, *pieces):
         row = rows[index]
         in_source = _membership(sources[row], read[row].word_spans[:most])

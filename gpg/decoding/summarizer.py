@@ -9,7 +9,6 @@ from tqdm import tqdm
 
 from gpg.config import DecodeSettings
 from gpg.data.batches import by_length
-from gpg.data.prepare import closed
 from gpg.data.store import Rows
 from gpg.decoding.forced import TRACE_SKIP, force, padded
 from gpg.decoding.generate import generate
@@ -42,7 +41,7 @@ def write(
 
     def write_batch(rows: Rows) -> None:
         encoded = tokenizer.encode([texts[row] for row in rows])
-        sources = [closed(one.ids, most) for one in encoded]
+        sources = [model.tokenizer.closed(one.ids, most) for one in encoded]
         found = generate(network, padded(network, sources), settings, tokenizer)
         targets = [hypotheses[0].tokens if hypotheses else [end] for hypotheses in found]
         for index, forced in force(network, sources, targets, settings.pointing_odds, skip):

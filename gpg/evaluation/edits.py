@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from gpg.data.pairs import Pair
-from gpg.data.prepare import closed
 from gpg.data.store import fixed_subset
 from gpg.data.tokenizer import Encoded
 from gpg.decoding.forced import force
@@ -70,7 +69,8 @@ def replace_words(model: TrainedModel, texts: Sequence[str], written: Sequence[W
     read = {row: _words_read(texts[row], encoded[row], most) for row in rows}
     pool = [(row, word) for row in rows for word in read[row].values()]
 
-    sources, targets, steps = [], [], []
+    sources: list[list[int]] = []
+    targets, steps = [], []
     for row in rows:
         place, text, span = rng.choice(_edited(written[row]))
         avoided = text, texts[row][span[0] : span[1]]
@@ -82,9 +82,12 @@ def replace_words(model: TrainedModel, texts: Sequence[str], written: Sequence[W
         ]
         if not (others and stand_ins):
             continue
-        (stand_in,) = model.tokenizer.ids(stand_ins[:1])
-        sources.append(closed(encoded[row].ids, most))
-        sources += (_replaced(encoded[row], most, at, stand_in) for at in (span, rng.choice(others)))
+        # Some tokenizers spell a text's first word in another way than the rest.
+        first, both = model.tokenizer.ids([stand_ins[0], f"{stand_ins[0]} {stand_ins[0]}"])
+        replaced = (
+            _replaced(encoded[row], most, at, both[len(first) :]) for at in (span, rng.choice(others))
+        )
+        sources += map(model.tokenizer.closed, [encoded[row].ids[:most], *replaced])
         steps.append(model.tokenizer.words(written[row].pieces)[place].pieces)
         targets += [written[row].pieces[: steps[-1].stop]] * 3
 
@@ -103,4 +106,4 @@ def _replaced(encoded: Encoded, most: int, span: Span, stand_in: list[int]) -> l
     # Cut first, so that a stand-in of another length does not change which other words are read.
     ids, spans = encoded.ids[:most], encoded.word_spans[:most]
     first = spans.index(span)
-    return closed([*ids[:first], *stand_in, *ids[first + spans.count(span) :]], None)
+    return [*ids[:first], *stand_in, *ids[first + spans.count(span) :]]

@@ -10,13 +10,12 @@ class Memory(NamedTuple):
     ids: Tensor  # (B,S)
     mask: Tensor  # (B,S), true on real tokens
     states: Tensor  # (B,S,H)
-    prompt: Tensor  # (B,P,H), the states of what a backbone reads before the source. Nothing points at them.
-    table: Tensor  # (V,E), in which tokens are generated
-    edit_table: Tensor  # (V,E), in which they are edited. Its rows have unit length.
+    copies: Tensor  # (B,S,E), queries that give each source token a logit of 1, and others less
+    private: Tensor  # (B,...), whatever else the backbone keeps of each document
+    table: Tensor  # (V,E), the embeddings in which tokens are written and edited
 
     def select(self, documents: Tensor) -> "Memory":
-        ids, mask, states, prompt = (part[documents] for part in self[:4])
-        return Memory(ids, mask, states, prompt, self.table, self.edit_table)
+        return Memory._make([*(part[documents] for part in self[:-1]), self.table])
 
 
 class Readout(NamedTuple):
@@ -26,7 +25,7 @@ class Readout(NamedTuple):
     context: Tensor  # (B,T,H)
     log_attention: Tensor  # (B,T,S)
     query: Tensor  # (B,T,E); the vocabulary logits are query @ table.T
-    prior: Tensor  # (B,T,E), added to every edit: what the backbone expects here, in the edit table
+    prior: Tensor  # (B,T,E), the query that every edit starts from
 
 
 class Reorderable(Protocol):
@@ -40,6 +39,10 @@ class Backbone(nn.Module, ABC):
     end: int
     hidden_size: int
     embedding_size: int
+
+    def pretrained(self) -> list[nn.Parameter]:
+        """The weights that `freeze_backbone` and `backbone_rate` are for."""
+        return []
 
     @abstractmethod
     def encode(self, source: Tensor) -> Memory: ...

@@ -9,11 +9,12 @@ from safetensors.torch import load_file, save
 
 from gpg.config import parse
 from gpg.data.tokenizer import FILES as TOKENIZER
-from gpg.data.tokenizer import Tokenizer
+from gpg.data.tokenizer import Tokenizer, load_tokenizer
 from gpg.errors import DataError, first_line
 from gpg.files import file_hash, new_folder, read_manifest, write_manifest
 from gpg.model.assembly import ModelConfig, build_model
 from gpg.model.mixture import Mixture
+from gpg.model.weights import cpu_weights, load_weights
 
 FORMAT_VERSION = 1
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
@@ -29,7 +30,7 @@ class TrainedModel(NamedTuple):
             self.tokenizer.save(folder)
             (folder / WEIGHTS).write_bytes(save(cpu_weights(self.network)))
             manifest = self.config.model_dump() | {
-                "sha256": {name: file_hash(folder / name) for name in TOKENIZER}
+                "sha256": {name: file_hash(folder / name) for name in self.tokenizer.files}
             }
             write_manifest(folder / CONFIG, FORMAT_VERSION, manifest)
 
@@ -40,21 +41,17 @@ class TrainedModel(NamedTuple):
                 raise DataError(f"{path}: no {name} there. Give a model folder, such as models/news/gpg.")
         manifest = read_manifest(path / CONFIG, FORMAT_VERSION)
         hashes = manifest.pop("sha256", {})
-        for name in TOKENIZER:
-            if hashes.get(name) != file_hash(path / name):
+        for name in {*TOKENIZER, *hashes}:
+            if not (path / name).is_file() or hashes.get(name) != file_hash(path / name):
                 raise DataError(
                     f"{path / name}: not of the tokenizer that this model was trained with. Restore it."
                 )
         config = parse(ModelConfig, manifest, str(path / CONFIG))
         network = build_model(config)
         try:
-            network.load_state_dict(load_file(path / WEIGHTS))
+            load_weights(network, load_file(path / WEIGHTS))
         except (SafetensorError, RuntimeError) as error:
             raise DataError(
                 f"{path / WEIGHTS}: not this model's weights ({first_line(error)}). Restore the file."
             ) from None
-        return cls(config, Tokenizer.load(path), network.to(device).eval())
-
-
-def cpu_weights(network: torch.nn.Module) -> dict[str, torch.Tensor]:
-    return {name: tensor.detach().to("cpu", copy=True) for name, tensor in network.state_dict().items()}
+        return cls(config, load_tokenizer(path), network.to(device).eval())

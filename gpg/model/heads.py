@@ -100,9 +100,11 @@ class Edit(Pointer):
         document, step, position = rows
         # Flat lookups: their backward pass is faster than that of indexing, and repeatable.
         first, prior = (F.embedding(document * part.shape[1] + step, part.flatten(0, 1)) for part in asked)
-        first = first + F.embedding(document * keys.shape[1] + position, keys.flatten(0, 1))
-        pointed = F.embedding(memory.ids[document, position], memory.edit_table)
-        return self.relation(first) + prior + self.log_scale.exp() * pointed
+        key, pointed = (
+            F.embedding(document * part.shape[1] + position, part.flatten(0, 1))
+            for part in (keys, memory.copies)
+        )
+        return self.relation(first + key) + prior + self.log_scale.exp() * pointed
 
     def log_terms(
         self,
@@ -118,7 +120,7 @@ class Edit(Pointer):
         def fill(terms: Tensor, wanted: Tensor) -> Tensor:
             rows = wanted.nonzero(as_tuple=True)
             log_edit = target_log_probs(
-                self._queries(memory, keys, asked, rows), memory.edit_table, target[rows[:2]]
+                self._queries(memory, keys, asked, rows), memory.table, target[rows[:2]]
             )
             return terms.index_put(rows, log_weight[rows] + log_edit)
 
@@ -140,7 +142,7 @@ class Edit(Pointer):
         rows = wanted.nonzero(as_tuple=True)
         written, pointed = target[rows[:2]], memory.ids[rows[0], rows[2]]
         queries = self._queries(memory, keys, asked, rows)
-        lead = (queries * (memory.edit_table[written] - memory.edit_table[pointed])).sum(-1)
+        lead = (queries * (memory.table[written] - memory.table[pointed])).sum(-1)
         return lead.new_zeros(wanted.shape).index_put(rows, F.logsigmoid(lead) * (written != pointed))
 
     def add_to(
@@ -155,5 +157,5 @@ class Edit(Pointer):
         rows = (~skipped).nonzero(as_tuple=True)
         queries = self._queries(memory, keys, self._asked(readout), rows)
         add_softmaxes(
-            probs.flatten(0, 1), rows[0] * weight.shape[1] + rows[1], weight[rows], queries, memory.edit_table
+            probs.flatten(0, 1), rows[0] * weight.shape[1] + rows[1], weight[rows], queries, memory.table
         )

@@ -65,7 +65,7 @@ class LstmBackbone(Backbone):
         mirror = torch.where(mask, mask.sum(1, keepdim=True) - 1 - positions, positions)[..., None]
         leftward = _run(self.leftward, embedded.take_along_dim(mirror, 1)).take_along_dim(mirror, 1)
         states = torch.cat([_run(self.rightward, embedded), leftward], dim=-1)
-        return Memory(source, mask, self.dropout(states), states[:, :0], table, table)
+        return Memory(source, mask, self.dropout(states), F.embedding(source, table), source[:, :0], table)
 
     def begin(self, memory: Memory) -> DecoderState:
         mask = memory.mask[:, None].to(memory.states.dtype)

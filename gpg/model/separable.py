@@ -49,14 +49,12 @@ class SeparableEdit(Pointer):
         return self.of_state(readout.state) + readout.prior
 
     def _by_position(self, memory: Memory) -> Tensor:
-        return self.of_source(memory.states) + self.log_scale.exp() * F.embedding(
-            memory.ids, memory.edit_table
-        )
+        return self.of_source(memory.states) + self.log_scale.exp() * memory.copies
 
     def keys(self, memory: Memory) -> Tensor:
-        keys = memory.edit_table.new_empty(*memory.ids.shape, len(memory.edit_table))
+        keys = memory.table.new_empty(*memory.ids.shape, len(memory.table))
         for document, queries in enumerate(self._by_position(memory)):
-            keys[document] = _factors(queries, memory.edit_table)[0]
+            keys[document] = _factors(queries, memory.table)[0]
         return keys
 
     def log_terms(
@@ -68,7 +66,7 @@ class SeparableEdit(Pointer):
         log_rest: Tensor,
         skip_below: float,
     ) -> Tensor:
-        table = memory.edit_table
+        table = memory.table
         log_edits = partial(_log_edits, table)
         if torch.is_grad_enabled() and memory.ids.numel() * len(table) > KEPT_LOGITS:
             log_edits = partial(checkpoint, log_edits, use_reentrant=False)
@@ -80,5 +78,5 @@ class SeparableEdit(Pointer):
     def add_to(
         self, probs: Tensor, memory: Memory, keys: Tensor, readout: Readout, weight: Tensor, skip_mass: float
     ) -> None:
-        u, _ = _factors(self._by_step(readout), memory.edit_table)
+        u, _ = _factors(self._by_step(readout), memory.table)
         probs.addcmul_(u, weight / (u @ keys.mT) @ keys)

@@ -11,7 +11,7 @@ from mlflow.types.schema import Array, ColSpec, DataType, Object, Property, Sche
 
 import gpg
 from gpg.errors import DataError, first_line
-from gpg.files import path_hash
+from gpg.files import path_hash, read_json
 from gpg.tracking.runs import Tracker
 
 # Follows the workspace. `champion` is the user's to move.
@@ -64,6 +64,9 @@ def register(tracker: Tracker, name: str, folder: Path, run_id: str, move_alias:
 
 
 def _log_model(tracker: Tracker, name: str, folder: Path, run_id: str) -> str:
+    needed = REQUIREMENTS + (
+        ("transformers",) if read_json(folder / "config.json").get("architecture") else ()
+    )
     mlflow.set_experiment(experiment_id=tracker.client.get_run(run_id).info.experiment_id)
     # MLflow warns that it cannot infer a signature, though it is given one.
     with mlflow.start_run(run_id), warnings.catch_warnings(action="ignore"):
@@ -73,7 +76,7 @@ def _log_model(tracker: Tracker, name: str, folder: Path, run_id: str) -> str:
             artifacts={"model": str(folder)},
             code_paths=[str(Path(gpg.__file__).parent)],
             signature=SIGNATURE,
-            pip_requirements=[f"{package}=={version(package).partition('+')[0]}" for package in REQUIREMENTS],
+            pip_requirements=[f"{package}=={version(package).partition('+')[0]}" for package in needed],
         ).model_uri
 
 

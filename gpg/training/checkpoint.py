@@ -1,6 +1,7 @@
 """All that an interrupted training needs, in one safetensors file that is replaced by one rename.
 
 It needs no random state: data order follows from the seed and the epoch, dropout from the seed and the step.
+Frozen weights are left out: the prepared data has them.
 """
 
 import json
@@ -14,7 +15,7 @@ from torch import Tensor
 
 from gpg.errors import DataError, first_line
 from gpg.files import new_file
-from gpg.model.folder import cpu_weights
+from gpg.model.weights import cpu_weights, load_weights
 
 FORMAT_VERSION = 1
 
@@ -40,7 +41,7 @@ def save_checkpoint(
     best: dict[str, Tensor],
     progress: Progress,
 ) -> None:
-    tensors = {f"model/{name}": tensor for name, tensor in cpu_weights(network).items()}
+    tensors = {f"model/{name}": tensor for name, tensor in cpu_weights(network, learned=True).items()}
     tensors |= {f"best/{name}": tensor for name, tensor in best.items()}
     for index, state in optimizer.state_dict()["state"].items():
         tensors |= {f"optimizer/{index}/{name}": tensor.cpu() for name, tensor in state.items()}
@@ -64,7 +65,7 @@ def load_checkpoint(
         for key, tensor in tensors.items():
             group, name = key.rsplit("/", 1)
             groups.setdefault(group, {})[name] = tensor.clone()
-        network.load_state_dict(groups.pop("model"))
+        load_weights(network, groups.pop("model"), learned=True)
     except (SafetensorError, RuntimeError) as error:
         raise DataError(
             f"{path}: not a checkpoint of this model ({first_line(error)}). Delete it to start afresh."

@@ -15,8 +15,8 @@ from gpg.config import TrainSettings
 from gpg.data.batches import by_length, epoch_batches, make_batch
 from gpg.data.store import Rows, TokenStore, fixed_subset
 from gpg.errors import TrainingError
-from gpg.model.folder import cpu_weights
 from gpg.model.mixture import Mixture
+from gpg.model.weights import cpu_weights, load_weights
 from gpg.training.checkpoint import Point, Progress, load_checkpoint, save_checkpoint
 from gpg.training.update import Updater
 
@@ -87,7 +87,7 @@ def fit(
                 bar.set_postfix_str(f"validation loss {loss:.3f}")
                 progress.bad_validations += 1
                 if progress.best_loss is None or loss < progress.best_loss:
-                    best = cpu_weights(network)
+                    best = cpu_weights(network, learned=True)
                     progress.best_loss, progress.best_step, progress.bad_validations = loss, progress.step, 0
             if main and (due or time.monotonic() - saved_at > CHECKPOINT_SECONDS):
                 save_checkpoint(checkpoint, network, update.optimizer, best, progress)
@@ -97,7 +97,7 @@ def fit(
 
     if progress.step < total and main:
         log.info("Stopped early: no validation has beaten that of step %d.", progress.best_step)
-    network.load_state_dict(best)
+    load_weights(network, best, learned=True)
     network.eval()
     return progress
 

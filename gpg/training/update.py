@@ -38,8 +38,14 @@ class Updater:
         self.candidates, self.skip_below = candidates, skip_below
         self.network = accelerator.prepare(network)
         self.learned = [weight for weight in network.parameters() if weight.requires_grad]
+        pretrained = set(network.backbone.pretrained())
+        share = (settings.backbone_rate or settings.learning_rate) / settings.learning_rate
+        groups = [
+            {"params": [weight for weight in self.learned if weight not in pretrained], "share": 1.0},
+            {"params": [weight for weight in self.learned if weight in pretrained], "share": share},
+        ]
         self.optimizer = torch.optim.AdamW(
-            self.learned, settings.learning_rate, weight_decay=settings.weight_decay, fused=True
+            groups, settings.learning_rate, weight_decay=settings.weight_decay, fused=True
         )
 
     def __call__(self, store: TokenStore, rows: Rows, learning_rate: float) -> tuple[float, int]:
@@ -59,13 +65,14 @@ class Updater:
         if self.settings.coverage_loss:
             loss = loss + share * self.settings.coverage_loss * coverage_loss(likelihood)
         self.optimizer.zero_grad()
-        # Gradients are averaged over processes, and the loss is a mean over the whole batch's tokens.
-        accelerator.backward(loss * processes / tokens)
+        if loss.requires_grad:  # A frozen backbone that only generates has nothing to learn.
+            # Gradients are averaged over processes, and the loss is a mean over the whole batch's tokens.
+            accelerator.backward(loss * processes / tokens)
         norm = torch.nn.utils.clip_grad_norm_(self.learned, self.settings.clip_norm)
         total = accelerator.reduce(nll.detach(), "sum")
         if not (total + norm).isfinite():
             return float("nan"), tokens
         for group in self.optimizer.param_groups:
-            group["lr"] = learning_rate
+            group["lr"] = learning_rate * group["share"]
         self.optimizer.step()
         return total.item(), tokens

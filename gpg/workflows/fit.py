@@ -21,20 +21,24 @@ def set_up(run: Training, compute: ComputeSettings) -> tuple[TrainedModel, Updat
     """The untrained model, and what updates it."""
     prepared = run.prepared()
     tokenizer = prepared.tokenizer()
+    start = TrainedModel.load(layout.START) if run.fine_tunes else None
     config = ModelConfig(
         variant=run.variant,
         vocabulary_size=len(tokenizer),
         max_source=prepared.settings.max_source,
         model=run.model,
+        architecture=start.config.architecture if start else prepared.architecture,
         edit=run.edit,
     )
     torch.manual_seed(run.seed)
-    network = build_model(config, prepared.embeddings())
-    if run.fine_tunes:
+    network = build_model(config, prepared.pretrained())
+    if start:
         # Another variant's model starts the parts that the two share.
-        network.load_state_dict(TrainedModel.load(layout.START).network.state_dict(), strict=False)
+        network.load_state_dict(start.network.state_dict(), strict=False)
     candidates = Alignment.open(layout.ALIGNMENT / run.corpus).candidates(prepared, run.k) if run.k else None
     steps = math.ceil(run.budget * planned_steps(prepared.pairs["train"], run.train))
+    if run.model.freeze_backbone and network.pointer is None:
+        steps = 1  # Nothing can learn, and one step gives the run its validation loss.
     settings = run.train.model_copy(update={"max_steps": steps})
     update = Updater(
         network, settings, make_accelerator(compute), candidates, run.edit.skip_below if run.edit else 0

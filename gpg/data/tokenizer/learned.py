@@ -9,46 +9,23 @@ import json
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
-from functools import cached_property
-from itertools import pairwise
-from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Self
 
 import regex
 import tokenizers
 from tokenizers import Regex, models, normalizers, pre_tokenizers, trainers
 
-from gpg.data.casing import Casing
-from gpg.data.lexicon import Lexicon
-from gpg.files import read_json, write_json
-from gpg.text import LETTER, UNKNOWN, UNKNOWN_ALIAS, Span, word_spans
+from gpg.data.tokenizer.base import DecodedWord, Encoded, Tokenizer
+from gpg.text import LETTER, UNKNOWN, UNKNOWN_ALIAS, word_spans
 
-FILES = ("tokenizer.json", "casing.json", "lexicon.json")
 PAD, END = 0, 1  # The decoder starts from PAD.
 _RESERVED = ["<pad>", "</s>", *(f"<0x{byte:02X}>" for byte in range(256))]
 _BYTE = re.compile(r"<0x([0-9A-F]{2})>")
 _LETTER = regex.compile(LETTER)
 
 
-class Encoded(NamedTuple):
-    """A text's pieces, without the end token."""
-
-    ids: list[int]
-    spans: list[Span]  # Of each piece, in the text as given.
-    word_spans: list[Span]  # Of the word that each piece belongs to.
-
-
-class DecodedWord(NamedTuple):
-    text: str
-    pieces: slice
-    space_before: bool
-
-
-class Tokenizer:
-    def __init__(
-        self, backend: tokenizers.Tokenizer, casing: Casing | None = None, lexicon: Lexicon | None = None
-    ) -> None:
-        self._backend, self.casing, self.lexicon = backend, casing, lexicon or Lexicon()
+class LearnedTokenizer(Tokenizer):
+    pad, end = PAD, END
 
     @classmethod
     def train(cls, texts: Iterable[str], size: int, lowercase: bool) -> Self:
@@ -75,43 +52,10 @@ class Tokenizer:
             tokenizers.Tokenizer.from_str(json.dumps(json.loads(backend.to_str()) | {"added_tokens": []}))
         )
 
-    @classmethod
-    def load(cls, folder: Path) -> Self:
-        backend = tokenizers.Tokenizer.from_str((folder / FILES[0]).read_text(encoding="utf-8"))
-        casing = read_json(folder / FILES[1])
-        return cls(backend, casing and Casing(**casing), Lexicon(read_json(folder / FILES[2])))
-
-    def save(self, folder: Path) -> None:
-        (folder / FILES[0]).write_text(self._backend.to_str(), encoding="utf-8")
-        write_json(folder / FILES[1], self.casing and self.casing.model_dump())
-        (folder / FILES[2]).write_text(json.dumps(sorted(self.lexicon.words)), encoding="utf-8")
-
-    def __len__(self) -> int:
-        return self._backend.get_vocab_size()
-
     def pieces(self) -> list[str]:
-        """The vocabulary by id. Reserved pieces, which spell nothing by themselves, are empty."""
         return [self._token(i) if i >= len(_RESERVED) else "" for i in range(len(self))]
 
-    @cached_property
-    def starts_word(self) -> list[bool]:
-        """By id. The end token counts as a start."""
-        return [piece.startswith(" ") or index == END for index, piece in enumerate(self.pieces())]
-
-    def split(self, ids: Sequence[int]) -> list[tuple[int, ...]]:
-        """The pieces of each word."""
-        starts = [index for index, piece in enumerate(ids) if index == 0 or self.starts_word[piece]]
-        return [tuple(ids[start:stop]) for start, stop in pairwise([*starts, len(ids)])]
-
-    def ids(self, texts: Sequence[str]) -> list[list[int]]:
-        return [encoding.ids for encoding in self._backend.encode_batch_fast(list(texts))]
-
-    def spans(self, texts: Sequence[str]) -> list[list[Span]]:
-        """Each piece's characters. Far quicker than `encode`, which also finds the words."""
-        return [encoding.offsets for encoding in self._backend.encode_batch(list(texts))]
-
     def encode(self, texts: Sequence[str]) -> list[Encoded]:
-        """As `ids`, with character offsets."""
         encoded = []
         for text, encoding in zip(texts, self._backend.encode_batch(list(texts)), strict=True):
             # The alias becomes letters, which join any letters beside them.
@@ -127,7 +71,6 @@ class Tokenizer:
         return encoded
 
     def words(self, ids: Sequence[int]) -> list[DecodedWord]:
-        """Groups pieces, given without the end token, into words."""
         pieces = [self._bytes(piece) for piece in ids]
         starts = [i for i, piece in enumerate(pieces) if i == 0 or piece.startswith(b" ")]
         words: list[DecodedWord] = []
@@ -140,9 +83,6 @@ class Tokenizer:
             words.append(DecodedWord(text, slice(start, stop), spaced and bool(words)))
             spaced, after_letter = written[-1] == "\t", bool(_LETTER.match(text[-1]))
         return words
-
-    def decode(self, ids: Sequence[int]) -> str:
-        return "".join(" " * word.space_before + word.text for word in self.words(ids))
 
     def _token(self, piece: int) -> str:
         return self._backend.id_to_token(piece) or ""
