@@ -18,6 +18,14 @@ stages:
       deps: ["${item}", stages/links.py, gpg/data/links.py]
       outs: ["data/links/${key}.jsonl"]
 
+  test_set:
+    foreach: ${test_sets}
+    do:
+      cmd: ${run} stages.test_set ${key}
+      deps: ["${item}", stages/test_set.py, gpg/data/further_tests.py, gpg/data/readers, gpg/data/pairs.py]
+      params: [columns]
+      outs: ["data/test_sets/${key}.jsonl"]
+
   download:
     matrix: {corpus: "${corpora}"}
     cmd: ${run} stages.download ${item.corpus}
@@ -132,6 +140,35 @@ stages:
       - profiles.${profile}.sweep
     outs: ["runs/training/${item.corpus}/sweep-${item.k}", "runs/evaluation/${item.corpus}/sweep-${item.k}.json"]
 
+  ablate:
+    matrix: {corpus: "${corpora}", ablation: "${ablations}"}
+    cmd: ${run} stages.ablate ${item.corpus} ${item.ablation}
+    deps:
+      - data/prepared/${item.corpus}
+      - data/survey/${item.corpus}.json
+      - data/alignment/${item.corpus}
+      - data/start
+      - stages/ablate.py
+      - gpg/workflows/fit.py
+      - gpg/workflows/evaluate.py
+      - gpg/data/batches.py
+      - gpg/align
+      - gpg/decoding
+      - gpg/evaluation
+      - gpg/model
+      - gpg/training
+    params:
+      - k
+      - seeds
+      - profiles.${profile}.model
+      - profiles.${profile}.edit
+      - profiles.${profile}.train
+      - profiles.${profile}.decode
+    outs:
+      - runs/training/${item.corpus}.ablations/${item.ablation}
+      - runs/summaries/${item.corpus}.ablations/${item.ablation}
+      - runs/evaluation/${item.corpus}.ablations/${item.ablation}.json
+
   decode:
     matrix: {corpus: "${corpora}", variant: "${variants}", seed: "${seeds}"}
     cmd: ${run} stages.decode ${item.corpus} ${item.variant} ${item.seed}
@@ -164,6 +201,35 @@ stages:
     cmd: ${run} stages.lead ${item.corpus}
     deps: ["data/prepared/${item.corpus}", stages/lead.py, gpg/evaluation]
     outs: ["runs/evaluation/${item.corpus}/lead.json"]
+
+  # A matrix over a mapping takes its keys.
+  test_model:
+    matrix: {test_set: "${test_sets}", corpus: "${corpora}", variant: "${variants}", seed: "${seeds}"}
+    cmd: ${run} stages.test_model ${item.test_set} ${item.corpus} ${item.variant} ${item.seed}
+    deps:
+      - data/test_sets/${item.test_set}.jsonl
+      - runs/training/${item.corpus}/${item.variant}-${item.seed}
+      - data/survey/${item.corpus}.json
+      - stages/test_model.py
+      - gpg/workflows/evaluate.py
+      - gpg/decoding
+      - gpg/evaluation
+      - gpg/model
+    params: ["profiles.${profile}.decode"]
+    outs:
+      - runs/summaries/${item.corpus}.on.${item.test_set}/${item.variant}-${item.seed}.jsonl
+      - runs/evaluation/${item.corpus}.on.${item.test_set}/${item.variant}-${item.seed}.json
+
+  test_lead:
+    matrix: {test_set: "${test_sets}", corpus: "${corpora}"}
+    cmd: ${run} stages.test_lead ${item.test_set} ${item.corpus}
+    deps:
+      - data/test_sets/${item.test_set}.jsonl
+      - data/prepared/${item.corpus}
+      - stages/test_lead.py
+      - gpg/data/further_tests.py
+      - gpg/evaluation
+    outs: ["runs/evaluation/${item.corpus}.on.${item.test_set}/lead.json"]
 
   export:
     matrix: {corpus: "${corpora}", variant: "${variants}"}
@@ -198,7 +264,16 @@ stages:
   report:
     cmd: ${run} stages.report
     deps: [runs/evaluation, runs/analysis, stages/report.py, gpg/workflows/report.py, gpg/reporting, gpg/evaluation]
-    params: [corpora, variants, seeds, k_sweep, align.encoder, "profiles.${profile}.align", "profiles.${profile}.sweep"]
+    params:
+      - corpora
+      - variants
+      - seeds
+      - k_sweep
+      - ablations
+      - test_sets
+      - align.encoder
+      - profiles.${profile}.align
+      - profiles.${profile}.sweep
     outs: ["reports/${profile}"]
     metrics:
       - reports/metrics.json: {cache: false}

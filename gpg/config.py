@@ -58,6 +58,7 @@ class PrepareSettings(Settings):
     max_source: Annotated[int, Field(gt=0, lt=2**15)] = 100
     max_summary: PositiveInt = 32
     embeddings: str | None = None
+    backbone: str = "lstm"
 
 
 class EncoderSettings(Settings):

@@ -9,7 +9,7 @@ from stages import run_stage
 def main(corpus: str) -> None:
     prepared = Prepared.open(layout.PREPARED / corpus)
     (_, validation), (_, test) = prepared.held_out("validation"), prepared.held_out("test")
-    evaluate_lead(corpus, validation, test).save(layout.evaluation_file(f"{corpus}/lead"))
+    evaluate_lead(corpus, validation, test).save(layout.evaluation_file(layout.lead_name(corpus)))
 
 
 if __name__ == "__main__":

@@ -1,12 +1,17 @@
+import logging
+import shutil
 from functools import cache
+from pathlib import Path
 
 import pytest
 import torch
 import toy
 from accelerate.state import AcceleratorState
+from ruamel.yaml import YAML
 
 from gpg.config import PrepareSettings
 from gpg.data.prepare import Prepared, prepare_corpus
+from gpg.workflows import layout
 
 # The models here are too small to gain from a second thread.
 torch.set_num_threads(1)
@@ -44,6 +49,25 @@ def trained(prepared, tmp_path_factory):
         return folder / "model"
 
     return folder_of
+
+
+@pytest.fixture
+def no_plots(monkeypatch):
+    """Drawing takes most of a report's time."""
+    monkeypatch.setattr("gpg.reporting.plots.draw_png", lambda *_: b"")
+
+
+@pytest.fixture
+def workspace(prepared, tmp_path, monkeypatch):
+    """A working directory for stages that run in this process: the toy corpus, prepared, and params.yaml."""
+    monkeypatch.chdir(tmp_path)
+    # A command that an earlier test ran has taken the notices away from `caplog`.
+    monkeypatch.setattr(logging.getLogger("gpg"), "propagate", True)
+    shutil.copytree(prepared.folder, layout.PREPARED / "toy")
+    params = YAML().load(Path(__file__).parents[1] / "params.yaml")
+    params.update(profile="smoke", corpora=["toy"], test_sets={"more": "more.jsonl"})
+    YAML().dump(params, tmp_path / "params.yaml")
+    return tmp_path
 
 
 @pytest.fixture(scope="session")

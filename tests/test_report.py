@@ -10,7 +10,6 @@ from gpg.config import EDITING, VARIANTS
 from gpg.errors import DataError
 from gpg.evaluation.record import Evaluation
 from gpg.evaluation.significance import figures_from_sums
-from gpg.reporting import plots
 from gpg.reporting.claims import judge_claims
 from gpg.reporting.paper import PAPER
 from gpg.reporting.report import CorpusFacts, write_report
@@ -86,12 +85,6 @@ def report(tmp_path_factory):
     folder = tmp_path_factory.mktemp("report")
     write_report(folder, "quick", all_systems(seeds=(1, 2)), sweep_of(FALLING), {"news": FACTS})
     return folder
-
-
-@pytest.fixture
-def no_plots(monkeypatch):
-    """Drawing takes most of a report's time."""
-    monkeypatch.setattr(plots, "draw_png", lambda *_: b"")
 
 
 def test_results_has_a_row_for_each_system_and_seed(report):
@@ -192,6 +185,8 @@ def test_a_rise_midway_contradicts_the_fall_with_k():
         ("paper", "news", True, "data that the paper did not use"),
         ("paper", "gigaword", False, "not scores on the official test set"),
         ("quick", "gigaword", True, "not the paper's settings"),
+        ("paper", "xsum-sample", False, "small sample of the paper's XSum"),
+        ("paper", "news-sample", False, "data that the paper did not use"),
         ("paper", "gigaword", True, None),
     ],
 )
@@ -201,6 +196,28 @@ def test_the_top_says_why_a_run_is_no_reproduction(no_plots, tmp_path, profile, 
     assert ("not a reproduction" in top) == (reason is not None)
     assert (reason or "whole official corpus") in top
     assert "3,000 training" in top
+
+
+@pytest.mark.parametrize("name", PAPER)
+@pytest.mark.parametrize("missing", [0, 1])
+def test_a_sample_stands_beside_its_own_corpus_and_says_if_its_test_set_is_short(
+    no_plots, tmp_path, name, missing
+):
+    corpus, paper = f"{name}-sample", PAPER[name]
+    facts = FACTS._replace(test=paper.test_pairs - missing)
+    write_report(tmp_path, "quick", [made_up("gpg", corpus, size=3)], [], {corpus: facts})
+    page = pages(tmp_path)[0]
+    assert ("not scores on the official test set" in page) == bool(missing)
+    assert set(re.findall(r"\| paper, (\S+)", page)) == {paper.title}
+
+
+@pytest.mark.parametrize("backbone", ["lstm", "owner/tiny-t5"])
+def test_another_backbone_is_named_and_is_no_reproduction(no_plots, tmp_path, backbone):
+    facts = FACTS._replace(official=True, backbone=backbone)
+    write_report(tmp_path, "paper", [made_up("gpg", "xsum")], [], {"xsum": facts})
+    top, *_, data = pages(tmp_path)[0].split("\n## ")
+    said = [part in top for part in ("not a reproduction", "beyond the paper", "cross-attention", backbone)]
+    assert {*said, backbone in data} == {backbone != "lstm"}
 
 
 def test_only_the_papers_corpora_get_a_difference_from_it(no_plots, tmp_path):

@@ -8,6 +8,8 @@ from pydantic import BaseModel
 from gpg.files import read_manifest, write_manifest
 
 FORMAT_VERSION = 1
+# A figure of the lead baseline on a further test set: how many of its sources are in the training pairs.
+SEEN_SOURCES = "seen_sources"
 
 
 class Evaluation(BaseModel):
@@ -15,6 +17,8 @@ class Evaluation(BaseModel):
     variant: str  # One of the four models, or "lead".
     k: int | None = None  # Only where training used candidates.
     seed: int | None = None
+    ablation: str | None = None  # The one change from the main gpg, as params.yaml names it.
+    test_set: str | None = None  # The further test set that `test` is of, in place of the corpus's own.
     # Figures by the column names of results.csv. One that does not apply to this system is absent.
     validation: dict[str, float]
     test: dict[str, float]
@@ -22,6 +26,11 @@ class Evaluation(BaseModel):
     # numerators and denominators of the shares: novel1..3 and ngrams1..3, copied and edited (posterior
     # mass, summed over the `pieces - 1` tokens before the end token).
     documents: dict[str, list[float]] = {}
+
+    @property
+    def is_main(self) -> bool:
+        """At the main settings, on the corpus's own test split."""
+        return self.ablation is None and self.test_set is None
 
     def save(self, path: Path) -> None:
         write_manifest(path, FORMAT_VERSION, self.model_dump())

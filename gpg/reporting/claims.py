@@ -8,6 +8,7 @@ from gpg.reporting.provenance import leads_of_gpg
 from gpg.reporting.study import Study
 
 Verdict = Literal["supported", "partly supported", "inconclusive", "contradicted", "not measured"]
+FALLS_WITH_K = "Perplexity falls with k"
 
 
 class Check(NamedTuple):
@@ -91,7 +92,7 @@ def judge_claims(study: Study) -> list[Claim]:
             _order(study, ("gpg", "pointer_gen"), ("rouge1", "rouge2", "rougeL"), 1),
         ),
         Claim(
-            "Perplexity falls with k",
+            FALLS_WITH_K,
             "more candidates in training lower gpg's perplexity",
             _falling_with_k(study),
         ),

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from gpg.evaluation.significance import MIN_DOCUMENTS, RESAMPLES
-from gpg.reporting import plots, provenance_tables, tables
+from gpg.reporting import plots, provenance_tables, side_tables, tables
 from gpg.reporting.claims import judge_claims
 from gpg.reporting.page import Block, Bullets, Heading, Image, Notice, Paragraph, Table
 from gpg.reporting.paper import ALIGNMENT, CITATION, PAPER
 from gpg.reporting.sheets import SHEET_NAMES
-from gpg.reporting.study import BASELINE, Study
+from gpg.reporting.study import BASELINE, MAIN, PAPERS_BACKBONE, Study
 
 _PAPER_PROFILE = "paper"
 
@@ -20,17 +20,31 @@ def _scope(profile: str, study: Study) -> str:
             "" if profile == _PAPER_PROFILE else f", but the {profile} profile, not the paper's settings"
         )
         return f"Corpus {study.corpus}: the whole official corpus ({size}){settings}."
-    if study.corpus in PAPER:
-        sample = f"Corpus {study.corpus}: only a sample of the paper's {study.published.title}, with {size}."
-        if study.facts.test != study.published.test_pairs:
-            sample += " Its scores are not scores on the official test set."
-        return sample
+    if paper := study.counterpart:
+        sample = "sample" if study.corpus in PAPER else "small sample"
+        test = (
+            "Its test split has the size of the official test set."
+            if study.facts.test == paper.test_pairs
+            else f"Its scores are not scores on the official test set, which has {paper.test_pairs:,} pairs."
+        )
+        return f"Corpus {study.corpus}: only a {sample} of the paper's {paper.title}, with {size}. {test}"
     return f"Corpus {study.corpus}: {size}, from data that the paper did not use."
 
 
+def _beyond_the_paper(studies: Sequence[Study]) -> Iterator[str]:
+    for backbone in sorted({study.facts.backbone for study in studies} - {PAPERS_BACKBONE}):
+        corpora = ", ".join(study.corpus for study in studies if study.facts.backbone == backbone)
+        yield (
+            f"The models of {corpora} are built on the pretrained transformer {backbone}. This goes beyond "
+            "the paper, whose models are LSTMs. Here seq2seq is the plain fine-tuned model, and its "
+            "alignment is its cross-attention."
+        )
+
+
 def _notice(profile: str, studies: Sequence[Study]) -> Notice:
-    lines = [_scope(profile, study) for study in studies]
-    if profile == _PAPER_PROFILE and all(study.same_data for study in studies):
+    beyond = list(_beyond_the_paper(studies))
+    lines = [*(_scope(profile, study) for study in studies), *beyond]
+    if profile == _PAPER_PROFILE and all(study.same_data for study in studies) and not beyond:
         return Notice("This run uses the paper's corpora in full, with the paper profile.", lines)
     lines.append(
         "The paper's figures are shown for orientation. A gap from them neither confirms nor refutes it."
@@ -98,14 +112,54 @@ def _results(studies: Sequence[Study]) -> Iterator[Block]:
     )
 
 
+def _test_sets(studies: Sequence[Study]) -> Iterator[Block]:
+    if not any(study.test_sets for study in studies):
+        return
+    yield Heading("Further test sets")
+    yield Paragraph(
+        "The same models and search settings, and the lead baseline at the same length, on other test pairs. "
+        "Where a pair has several references, each ROUGE measure takes the one that gives it the best F1. "
+        "These are F1 scores of whole summaries. DUC's official measure is recall on summaries capped at 75 "
+        "bytes, so they cannot be set beside published DUC scores."
+    )
+    for study in studies:
+        for name, further in study.test_sets.items():
+            yield from (table for table in side_tables.further_tables(name, further) if table.rows)
+            if further.seen_sources:
+                yield Paragraph(
+                    f"{further.seen_sources:,} of the {further.facts.test:,} sources of {name} are also in "
+                    f"the training pairs of {study.corpus}, which may raise the models' scores."
+                )
+
+
+def _ablations(studies: Sequence[Study]) -> Iterator[Block]:
+    if not any(study.ablations for study in studies):
+        return
+    yield Heading("Ablations")
+    yield Paragraph(
+        "gpg with one change, trained for as long as the main run. Each model has one seed, and is compared "
+        "with the main gpg of that seed. So the intervals cover the choice of test documents only, and "
+        "another seed could change a close result. Differences in bold leave out zero."
+    )
+    for study in studies:
+        yield from side_tables.ablation_tables(study)
+        if study.ablations and not study.ablations[MAIN].candidates:
+            yield Paragraph(
+                f"The main gpg of {study.corpus} has the separable relation, which needs no candidates. "
+                "A model with candidates has the paper's relation, and so differs from it in both."
+            )
+
+
 def _plots(studies: Sequence[Study]) -> Iterator[Block]:
     yield Heading("Perplexity against k")
     yield Paragraph(
         "Training lets gpg edit only the k source positions nearest each target token. Each point is a model "
         "of its own, and its test perplexity sums over all positions. Each panel has its own scale."
+        if any(study.sweep for study in studies)
+        else "This run has no sweep over k, so the plot has the paper's curve alone. k_sweep would train one."
     )
     yield _image("k.png", "Test perplexity of gpg against k, here and in the paper", plots.plot_k, studies)
-    yield from _filled(map(tables.sweep_table, studies), "This run has no sweep. Set k_sweep to train one.")
+    yield from (tables.sweep_table(study) for study in studies if study.sweep)
 
     yield Heading("Abstraction level")
     yield Paragraph("NN-n is the share of the summaries' n-grams that appear nowhere in their sources.")
@@ -191,5 +245,5 @@ def _background(studies: Sequence[Study]) -> Iterator[Block]:
 
 
 def describe(profile: str, studies: Sequence[Study]) -> list[Block]:
-    sections = _claims, _results, _plots, _alignment, _edits, _dial, _background
+    sections = _claims, _results, _test_sets, _plots, _ablations, _alignment, _edits, _dial, _background
     return [_notice(profile, studies), *(block for section in sections for block in section(studies))]

@@ -2,7 +2,7 @@
 
 import re
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -75,19 +75,30 @@ def environment(html: bool) -> Environment:
     )
 
 
+def _png_url(png: bytes) -> str:
+    return f"data:image/png;base64,{b64encode(png).decode()}"
+
+
 def _render(template: str, title: str, blocks: Sequence[Block], html: bool) -> str:
     pages = environment(html)
     pages.filters["md"] = _escape_markdown
-    pages.filters["png_url"] = lambda png: f"data:image/png;base64,{b64encode(png).decode()}"
+    pages.filters["png_url"] = _png_url
     kinds = [(type(block).__name__, block) for block in blocks]
     return pages.get_template(template).render(title=title, blocks=kinds)
 
 
 def to_markdown(title: str, blocks: Sequence[Block]) -> str:
-    """Refers to the images by their file names."""
+    """Refers to the images by their file names. With no title, it is a part of another page."""
     return _render("page.md.j2", title, blocks, html=False)
 
 
 def to_html(title: str, blocks: Sequence[Block]) -> str:
     """One file that needs no other, and no network."""
     return _render("page.html.j2", title, blocks, html=True)
+
+
+def link_images(html: str, pngs: Mapping[str, bytes]) -> str:
+    """A page of `to_html` that names these image files, and holds neither them nor their narrow forms."""
+    for file, png in pngs.items():
+        html = html.replace(_png_url(png), file)
+    return re.sub(r"<source [^>]*>\n", "", html)

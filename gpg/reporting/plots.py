@@ -53,7 +53,7 @@ def _title(axes: Axes, title: str, *notes: str) -> None:
 
 def _titles(study: Study, ours: Axes, paper: Axes, by_eye: bool, note: str = "") -> None:
     _title(ours, f"This run: {study.corpus}", f"{study.facts.train:,} training pairs", note)
-    data = "whole corpus" if study.same_data else "from other data"
+    data = "whole corpus" if study.counterpart else "from other data"
     _title(paper, f"The paper: {study.published.title}", data, "read by eye" if by_eye else "")
     paper.set_facecolor("#f7f6f2")
 

@@ -17,7 +17,11 @@ _RESULTS = (
     *("rouge1", "rouge2", "rougeL", "ppl_piece", "ppl_word", "nn1", "nn2", "nn3"),
     *("point_copied", "point_edited", "nn_sentence", "length", "lead_words", "lead_sentences"),
 )
+_SUMMARY = ("variant", "metric", "seeds", "mean", "sd", "low", "high")
+_ABLATED = ("ablation", "candidates", "relation", "k", "seed", "metric", "validation", "test", "low", "high")
 _TEST = ("difference", "low", "high", "p_value")
+# For a sheet whose `low` and `high` are those of a figure.
+_BESIDE = ("difference", "difference_low", "difference_high", "p_value", "finding")
 
 
 def _cell(value: str | float | None) -> str | float | None:
@@ -40,6 +44,10 @@ def _test(difference: Estimate | None) -> Row:
     if difference is None:
         return [None] * len(_TEST)
     return [difference.value, *(difference.interval or (None, None)), difference.p_value]
+
+
+def _finding(difference: Estimate | None) -> Row:
+    return [*_test(difference), None if difference is None else difference.direction != 0]
 
 
 def _results(study: Study) -> Iterator[Row]:
@@ -66,7 +74,25 @@ def _summary(study: Study) -> Iterator[Row]:
 def _comparisons(study: Study) -> Iterator[Row]:
     for system, differences in study.comparisons().items():
         for metric, difference in differences.items():
-            yield [system, BASELINE, metric, *_test(difference), difference.direction != 0]
+            yield [system, BASELINE, metric, *_finding(difference)]
+
+
+def _ablations(study: Study) -> Iterator[Row]:
+    for name, one in study.ablations.items():
+        model = name, one.candidates, one.relation, one.run.k, one.run.seed
+        for metric in LABELS:
+            if figure := one.figures.get(metric):
+                figures = one.run.validation.get(metric), figure.value, *(figure.interval or (None, None))
+                yield [*model, metric, *figures, *_finding(one.differences.get(metric))]
+
+
+def _test_sets(study: Study) -> Iterator[Row]:
+    for name, further in study.test_sets.items():
+        for system, metric, *figures in _summary(further):
+            compared = system in further.runs and system != BASELINE
+            difference = further.difference(str(system), BASELINE, str(metric)) if compared else None
+            sizes = further.facts.test, further.seen_sources
+            yield [name, system, metric, *figures, *_finding(difference), *sizes]
 
 
 def _claims(study: Study) -> Iterator[Row]:
@@ -108,8 +134,10 @@ def _dial(study: Study) -> Iterator[Row]:
 _SHEETS = {
     "results.csv": (("variant", "k", "seed", *_RESULTS, "train_pairs", "test_pairs"), _results),
     "k_sweep.csv": (("k", *_SWEPT, "seed", "budget"), _sweep),
-    "summary.csv": (("variant", "metric", "seeds", "mean", "sd", "low", "high"), _summary),
+    "summary.csv": (_SUMMARY, _summary),
     "comparisons.csv": (("variant", "baseline", "metric", *_TEST, "finding"), _comparisons),
+    "ablations.csv": ((*_ABLATED, *_BESIDE), _ablations),
+    "test_sets.csv": (("test_set", *_SUMMARY, *_BESIDE, "test_pairs", "seen_sources"), _test_sets),
     "claims.csv": (("claim", "verdict", "check", "metric", *_TEST, "check_verdict"), _claims),
     "alignment.csv": (("links", "variant", "metric", "words", "precision", "low", "high"), _alignment),
     "edits.csv": (("variant", "source_word", "written", "count", "right", "right_unedited"), _edits),

@@ -1,19 +1,21 @@
 """A run's evaluations, grouped by corpus and system, with their means and intervals."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from gpg.config import VARIANTS
+from gpg.config import VARIANTS, PrepareSettings
 from gpg.errors import DataError
 from gpg.evaluation.analysis import Analysis
-from gpg.evaluation.record import Evaluation
+from gpg.evaluation.record import SEEN_SOURCES, Evaluation
 from gpg.evaluation.significance import Estimate, document_count, estimate
 from gpg.reporting.paper import PAPER, Published
 from gpg.reporting.provenance import EditCheck, Precisions, check_edits, precisions
 
 SYSTEMS = ("lead", *VARIANTS)
 BASELINE = "pointer_gen"
+PAPERS_BACKBONE = PrepareSettings().backbone
+MAIN = "main"  # Among ablations, the run that they are compared with.
 LABELS = {
     "rouge1": "ROUGE-1",
     "rouge2": "ROUGE-2",
@@ -45,6 +47,18 @@ class CorpusFacts(NamedTuple):
     aligner: str
     sweep_budget: float  # The share of the main run's steps that each model of the sweep was trained for.
     official: bool  # The whole official corpus: no sample, no cap.
+    backbone: str = PAPERS_BACKBONE
+
+
+class Ablated(NamedTuple):
+    run: Evaluation
+    candidates: str | None  # The separable relation has none.
+    figures: Figures
+    differences: Figures  # From the main gpg of the same seed.
+
+    @property
+    def relation(self) -> str:
+        return "joint" if self.candidates else "separable"
 
 
 @dataclass(frozen=True)
@@ -60,16 +74,28 @@ class Study:
     analysis: Analysis
     alignment: dict[str, Precisions]  # By the name of the links.
     edit_check: EditCheck | None
+    ablations: dict[str, Ablated] = field(default_factory=dict)  # MAIN first, if there are any.
+    test_sets: dict[str, "Study"] = field(default_factory=dict)  # The same systems on further test sets.
+
+    @property
+    def counterpart(self) -> Published | None:
+        """The paper's figures for this corpus, or for the one that its name says it is a sample of."""
+        return PAPER.get(self.corpus.removesuffix("-sample"))
 
     @property
     def published(self) -> Published:
         """The paper's figures for this corpus or, if it has none, for its headline corpus."""
-        return PAPER.get(self.corpus, PAPER["gigaword"])
+        return self.counterpart or PAPER["gigaword"]
 
     @property
     def same_data(self) -> bool:
         """Whether the paper used the very data of this study."""
         return self.facts.official and self.corpus in PAPER
+
+    @property
+    def seen_sources(self) -> int:
+        """How many sources of a further test set are in the training pairs."""
+        return sum(int(run.test.get(SEEN_SOURCES, 0)) for run in self.runs.get("lead", []))
 
     def difference(self, system: str, other: str, metric: str) -> Estimate | None:
         first, second = (self.systems.get(name, {}).get(metric) for name in (system, other))
@@ -100,6 +126,38 @@ def _of_corpus(corpus: str, evaluations: Iterable[Evaluation]) -> list[Evaluatio
     return sorted(runs, key=lambda run: run.seed or 0)
 
 
+def _ablations(facts: CorpusFacts, results: Sequence[Evaluation]) -> dict[str, Ablated]:
+    changed = {run.ablation: run for run in results if run.ablation}
+    if not changed:
+        return {}
+    seeds = {run.seed for run in changed.values()}
+    main = next((run for run in results if run.is_main and (run.variant, {run.seed}) == ("gpg", seeds)), None)
+    if main is None:
+        raise DataError(
+            f"{results[0].corpus}: the ablations have no main gpg of their seed to be compared with. "
+            "Run the ablate stage again."
+        )
+    base = estimate([main])
+
+    def ablated(run: Evaluation) -> Ablated:
+        figures = estimate([run])
+        differences = {m: figures[m] - base[m] for m in COMPARED if m in figures and run is not main}
+        return Ablated(run, (run.ablation or facts.aligner) if run.k else None, figures, differences)
+
+    return {MAIN: ablated(main)} | {name: ablated(changed[name]) for name in sorted(changed)}
+
+
+def _test_sets(corpus: str, facts: CorpusFacts, results: Sequence[Evaluation]) -> dict[str, Study]:
+    by_name: dict[str, list[Evaluation]] = {}
+    for run in results:
+        if run.corpus == corpus and run.test_set:
+            by_name.setdefault(run.test_set, []).append(run.model_copy(update={"test_set": None}))
+    return {
+        name: build_study(corpus, facts._replace(test=document_count(runs[0])), runs, [])
+        for name, runs in sorted(by_name.items())
+    }
+
+
 def build_study(
     corpus: str,
     facts: CorpusFacts,
@@ -107,7 +165,10 @@ def build_study(
     sweep: Sequence[Evaluation],
     analysis: Analysis | None = None,
 ) -> Study:
-    results, sweep = _of_corpus(corpus, results), _of_corpus(corpus, sweep)
+    """`results` holds the main runs, and any ablations and runs on further test sets."""
+    test_sets = _test_sets(corpus, facts, results)
+    on_own_test = _of_corpus(corpus, (run for run in results if not run.test_set))
+    results, sweep = [run for run in on_own_test if run.is_main], _of_corpus(corpus, sweep)
     variants = sorted({run.variant for run in results}, key=SYSTEMS.index)
     runs = {variant: [run for run in results if run.variant == variant] for variant in variants}
     ks = sorted({run.k for run in sweep if run.k})
@@ -123,6 +184,7 @@ def build_study(
     by_k = {k: estimate(seeds) for k, seeds in sweep_runs.items()}
     analysis = analysis or Analysis()
     alignment = {name: precisions(counts) for name, counts in analysis.links.items()}
+    edit_check, ablations = check_edits(analysis.edits), _ablations(facts, on_own_test)
     return Study(
-        corpus, facts, runs, sweep_runs, systems, by_k, analysis, alignment, check_edits(analysis.edits)
+        corpus, facts, runs, sweep_runs, systems, by_k, analysis, alignment, edit_check, ablations, test_sets
     )

@@ -2,17 +2,16 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
-from gpg.evaluation.significance import Estimate
+from gpg.evaluation.significance import Estimate, Interval
 from gpg.reporting.claims import Check, Verdict, judge_claims
 from gpg.reporting.page import Cell, Table
 from gpg.reporting.paper import COLUMNS, PAPER
-from gpg.reporting.study import BASELINE, LABELS, Figures, Study
+from gpg.reporting.study import BASELINE, LABELS, PAPERS_BACKBONE, Figures, Study
 
-_ABSENT = Cell("–", tone="muted")
+ABSENT = Cell("–", tone="muted")
 
 
-def _interval(figure: Estimate, form: str) -> str:
-    interval = figure.interval
+def _interval(interval: Interval | None, form: str) -> str:
     return f"{interval.low:{form}} to {interval.high:{form}}" if interval else ""
 
 
@@ -20,13 +19,15 @@ def figure_cell(figure: Estimate) -> Cell:
     if figure.value == 0 and not figure.spread:
         return Cell("0.00")
     spread = "" if figure.spread is None else f" ± {figure.spread:.2f}"
-    return Cell(f"{figure.value:.2f}{spread}", _interval(figure, ".2f"))
+    return Cell(f"{figure.value:.2f}{spread}", _interval(figure.interval, ".2f"))
+
+
+def signed_cell(value: float, interval: Interval | None, finding: bool) -> Cell:
+    return Cell(f"{value:+.2f}", _interval(interval, "+.2f"), "strong" * finding)
 
 
 def difference_cell(difference: Estimate) -> Cell:
-    return Cell(
-        f"{difference.value:+.2f}", _interval(difference, "+.2f"), "strong" * abs(difference.direction)
-    )
+    return signed_cell(difference.value, difference.interval, difference.direction != 0)
 
 
 def _verdict(verdict: Verdict) -> Cell:
@@ -50,7 +51,7 @@ def grid(
     rows = [(name, figures) for name, figures in rows if figures.keys() & metrics]
     metrics = [metric for metric in metrics if any(metric in figures for _, figures in rows)]
     cells = [
-        [name, *(show(figures[m]) if m in figures else _ABSENT for m in metrics)] for name, figures in rows
+        [name, *(show(figures[m]) if m in figures else ABSENT for m in metrics)] for name, figures in rows
     ]
     return Table(caption, [corner, *(LABELS[metric] for metric in metrics)], cells)
 
@@ -88,15 +89,24 @@ def comparison_table(study: Study, metrics: Sequence[str]) -> Table:
 
 
 def corpora_table(studies: Sequence[Study]) -> Table:
+    def candidates(study: Study) -> Cell:
+        used = study.sweep or any(run.k for runs in study.runs.values() for run in runs)
+        return Cell(study.facts.aligner) if used else ABSENT
+
+    def backbone(name: str) -> Cell:
+        return Cell("LSTM", "as in the paper") if name == PAPERS_BACKBONE else Cell(name, "beyond the paper")
+
     rows = [
         [
             Cell(study.corpus, "whole official corpus" if study.facts.official else ""),
-            Cell(study.facts.aligner),
+            backbone(study.facts.backbone),
+            candidates(study),
             *(Cell(f"{size:,}") for size in (study.facts.train, study.facts.validation, study.facts.test)),
         ]
         for study in studies
     ]
-    return Table("", ["Corpus", "Candidates from", "Training", "Validation", "Test"], rows, text_columns=2)
+    header = ["Corpus", "Backbone", "Candidates from", "Training", "Validation", "Test"]
+    return Table("", header, rows, text_columns=3)
 
 
 def verdicts_table(studies: Sequence[Study]) -> Table:
@@ -116,7 +126,7 @@ def evidence_table(study: Study) -> Table:
                 Cell(check.statement, LABELS[check.metric]),
                 _outcome(check),
                 difference_cell(check.difference),
-                _ABSENT if check.difference.p_value is None else Cell(f"{check.difference.p_value:.3f}"),
+                ABSENT if check.difference.p_value is None else Cell(f"{check.difference.p_value:.3f}"),
             ]
             for check in claim.checks
             if check.difference
@@ -126,15 +136,15 @@ def evidence_table(study: Study) -> Table:
 
 
 def paper_table(study: Study) -> Table:
-    """On one of the paper's corpora, with the difference. On any other, beside all three."""
+    """On a corpus of the paper or its sample, with the difference. On any other, beside all three."""
 
     def row(name: Cell, values: Mapping[str, float], form: str = ".2f") -> list[Cell]:
         return [
             name,
-            *(Cell(f"{values[m]:{form}}", tone=name.tone) if m in values else _ABSENT for m in COLUMNS),
+            *(Cell(f"{values[m]:{form}}", tone=name.tone) if m in values else ABSENT for m in COLUMNS),
         ]
 
-    counterparts = [study.published] if study.corpus in PAPER else list(PAPER.values())
+    counterparts = [study.counterpart] if study.counterpart else list(PAPER.values())
     rows: list[list[Cell]] = []
     for system, theirs in study.published.figures.items():
         if system not in study.systems:
@@ -142,11 +152,11 @@ def paper_table(study: Study) -> Table:
         ours = {metric: figure.value for metric, figure in study.systems[system].items()}
         group = [row(Cell("this run"), ours)]
         group += (row(Cell(f"paper, {c.title}", tone="muted"), c.figures[system]) for c in counterparts)
-        if study.corpus in PAPER:
+        if study.counterpart:
             group.append(
                 row(Cell("difference"), {m: ours[m] - theirs[m] for m in theirs if m in ours}, "+.2f")
             )
         rows += _grouped(system, group)
-    data = "the same corpus" if study.same_data else "other data"
+    data = "the same corpus" if study.same_data else "the whole corpus" if study.counterpart else "other data"
     caption = f"{study.corpus}, {study.facts.train:,} training pairs. The paper's figures are from {data}."
     return Table(caption, ["System", "Source", *(LABELS[metric] for metric in COLUMNS)], rows, text_columns=2)

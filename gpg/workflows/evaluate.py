@@ -1,14 +1,15 @@
 """Decodes and scores a trained model on a corpus's validation and test pairs."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from gpg.config import DecodeSettings
 from gpg.data.pairs import SPLITS, Pair, load_pairs, split_file, write_pairs
-from gpg.decoding.provenance import save_written
+from gpg.decoding.provenance import Written, save_written
 from gpg.decoding.summarizer import give_notices, write
 from gpg.evaluation.likelihood import score_references
 from gpg.evaluation.record import Evaluation
-from gpg.files import new_folder
+from gpg.files import new_file, new_folder
 from gpg.model.device import choose_device
 from gpg.model.folder import TrainedModel
 from gpg.workflows import layout
@@ -19,21 +20,28 @@ def _load(run: Training, device: str) -> TrainedModel:
     return TrainedModel.load(layout.TRAINING / run.name / "model", choose_device(device))
 
 
+def _decode(
+    model: TrainedModel, pairs: Sequence[Pair], settings: DecodeSettings, label: str, out: Path
+) -> list[Written]:
+    """Writes the pairs to `out`, with the model's summaries in place of the references."""
+    texts = [pair.source for pair in pairs]
+    results = write(model, texts, settings, label)
+    give_notices(model, texts, results, settings)
+    written = (
+        Pair(pair.id, pair.source, one.result.summary) for pair, one in zip(pairs, results, strict=True)
+    )
+    write_pairs(out, written)
+    return results
+
+
 def decode_run(run: Training, settings: DecodeSettings, device: str) -> None:
     """Both splits get the same search, so a validation figure speaks for the test figure."""
     model = _load(run, device)
     with new_folder(layout.SUMMARIES / run.name) as folder:
         for split in SPLITS[1:]:
             _, pairs = run.prepared().held_out(split)
-            texts = [pair.source for pair in pairs]
-            results = write(model, texts, settings, f"{run.label} {split}")
-            give_notices(model, texts, results, settings)
+            results = _decode(model, pairs, settings, f"{run.label} {split}", split_file(folder, split))
             save_written(layout.words_file(folder, split), results)
-            written = (
-                Pair(pair.id, pair.source, one.result.summary)
-                for pair, one in zip(pairs, results, strict=True)
-            )
-            write_pairs(split_file(folder, split), written)
 
 
 def evaluate_run(run: Training, summaries: Path | None, device: str) -> Evaluation:
@@ -58,4 +66,24 @@ def evaluate_run(run: Training, summaries: Path | None, device: str) -> Evaluati
         validation=figures.get("validation", {}),
         test=figures["test"],
         documents=documents["test"],
+    )
+
+
+def evaluate_on_test_set(run: Training, test_set: str, settings: DecodeSettings, device: str) -> Evaluation:
+    """Summarizes a further test set, and scores the text alone."""
+    from gpg.evaluation.summaries import score_summaries  # Its import takes seconds.
+
+    pairs, model = list(load_pairs(layout.test_set_file(test_set))), _load(run, device)
+    with new_file(layout.SUMMARIES / f"{layout.on_test_set(run.name, test_set)}.jsonl") as out:
+        results = _decode(model, pairs, settings, f"{run.label} {test_set}", out)
+    figures, documents = score_summaries(pairs, [one.result.summary for one in results])
+    return Evaluation(
+        corpus=run.corpus,
+        variant=run.variant,
+        k=run.k,
+        seed=run.seed,
+        test_set=test_set,
+        validation={},
+        test=figures,
+        documents=documents,
     )

@@ -33,7 +33,10 @@ def set_up(run: Training, compute: ComputeSettings) -> tuple[TrainedModel, Updat
     if run.fine_tunes:
         # Another variant's model starts the parts that the two share.
         network.load_state_dict(TrainedModel.load(layout.START).network.state_dict(), strict=False)
-    candidates = Alignment.open(layout.ALIGNMENT / run.corpus).candidates(prepared, run.k) if run.k else None
+    candidates = None
+    if run.k:
+        alignment = Alignment.open(layout.ALIGNMENT / run.corpus)._replace(encoder=run.aligner())
+        candidates = alignment.candidates(prepared, run.k)
     steps = math.ceil(run.budget * planned_steps(prepared.pairs["train"], run.train))
     settings = run.train.model_copy(update={"max_steps": steps})
     update = Updater(

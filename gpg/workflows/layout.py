@@ -8,6 +8,7 @@ PREPARED, ELMO, ALIGNMENT = Path("data/prepared"), Path("data/elmo"), Path("data
 TRAINING, SUMMARIES, EVALUATION = Path("runs/training"), Path("runs/summaries"), Path("runs/evaluation")
 START = Path("data/start")
 MODELS, REPORTS = Path("models"), Path("reports")
+STUDIES = REPORTS / "studies"
 
 
 def checkout() -> Path:
@@ -28,8 +29,26 @@ def run_name(corpus: str, variant: str, seed: int) -> str:
     return f"{corpus}/{variant}-{seed}"
 
 
+def lead_name(corpus: str) -> str:
+    return f"{corpus}/lead"
+
+
 def sweep_name(corpus: str, k: int) -> str:
     return f"{corpus}/sweep-{k}"
+
+
+# The next two lie beside the corpus's folder, on which `analyse` depends. No corpus has a dot in its name.
+def ablation_name(corpus: str, ablation: str) -> str:
+    return f"{corpus}.ablations/{ablation}"
+
+
+def on_test_set(name: str, test_set: str) -> str:
+    """The name of a run's, or the lead baseline's, outputs on a further test set."""
+    return name.replace("/", f".on.{test_set}/")
+
+
+def test_set_file(name: str) -> Path:
+    return Path("data/test_sets") / f"{name}.jsonl"
 
 
 def words_file(summaries: Path, split: str) -> Path:

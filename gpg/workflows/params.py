@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import reduce
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt, RootModel
 from ruamel.yaml import YAML, YAMLError
@@ -28,6 +28,9 @@ from gpg.workflows import layout
 
 FILE = "params.yaml"
 
+# An aligner that needs no cache, or the other relation.
+Ablation = Literal["own", "attention", "random", "separable"]
+
 
 class AlignSettings(Settings):
     encoder: str = "auto"
@@ -42,7 +45,7 @@ class Params(Settings):
     seeds: Annotated[list[NonNegativeInt], Field(min_length=1)] = [1]
     variants: Annotated[list[Variant], Field(min_length=1)] = list(VARIANTS)
     k_sweep: list[PositiveInt] = []
-    ablations: list[str] = []
+    ablations: list[Ablation] = []
     test_sets: dict[Name, str] = {}
     files: dict[Name, str] = {}
     hub: dict[Name, str] = {}
@@ -84,6 +87,11 @@ class Params(Settings):
             return "hf://" + self.hub[corpus].removeprefix("hf://")
         return self.files.get(corpus)
 
+    def test_set(self, name: str) -> str:
+        if name not in self.test_sets:
+            raise ConfigError(f"{FILE}: test_sets: no '{name}'. Add -S +test_sets.{name}=PATH.")
+        return self.test_sets[name]
+
 
 def _fit_lengths(decode: dict[str, Any], given: dict[str, Any]) -> None:
     """A length limit that is set moves an `auto` one out of its way."""
@@ -120,6 +128,11 @@ def load_params(changes: Sequence[str] = ()) -> Params:
     if params.profile not in params.profiles:
         raise ConfigError(
             f"{FILE}: profile: no '{params.profile}'. Choose from {', '.join(params.profiles)}."
+        )
+    if params.ablations and "gpg" not in params.variants:
+        raise ConfigError(
+            f"{FILE}: ablations: they are compared with gpg, which is not among the variants. "
+            "Add it, or set ablations=[]."
         )
     for corpus in params.corpora:
         profile = params.of(corpus)

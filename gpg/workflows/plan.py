@@ -5,11 +5,19 @@ from pathlib import Path
 from typing import Any
 
 import gpg
-from gpg.config import EDITING, EditSettings, ModelSettings, Settings, TrainSettings, Variant
+from gpg.config import (
+    EDITING,
+    UNCACHED_ALIGNERS,
+    EditSettings,
+    ModelSettings,
+    Settings,
+    TrainSettings,
+    Variant,
+)
 from gpg.data.prepare import Prepared
 from gpg.files import path_hash, read_json, read_manifest, value_hash
 from gpg.workflows import layout
-from gpg.workflows.params import Params
+from gpg.workflows.params import Ablation, Params
 
 # What, besides settings and data, decides the weights.
 TRAINING_CODE = ("model", "training", "data/batches.py", "data/store.py", "workflows/fit.py")
@@ -29,6 +37,7 @@ class Training(Settings):
     train: TrainSettings
     fine_tunes: bool
     budget: float = 1.0  # The share of the steps that `train` asks for.
+    ablation: Ablation | None = None  # Only where it makes this another training than the main one.
 
     @property
     def k(self) -> int | None:
@@ -38,7 +47,22 @@ class Training(Settings):
     @property
     def label(self) -> str:
         parts = [self.corpus, self.variant, f"k{self.k}" if self.k else "", f"seed{self.seed}"]
-        return "-".join(filter(None, [*parts, "sweep" if self.budget < 1 else ""]))
+        return "-".join(filter(None, [*parts, self.side_study]))
+
+    @property
+    def side_study(self) -> str | None:
+        """What sets this training apart from a main run of its variant and k."""
+        return "sweep" if self.budget < 1 else self.ablation
+
+    @property
+    def _alignment_file(self) -> Path:
+        return layout.ALIGNMENT / self.corpus / "alignment.json"
+
+    def aligner(self) -> str:
+        """Where the candidates come from, if training uses any."""
+        if self.ablation and self.ablation in UNCACHED_ALIGNERS:
+            return self.ablation
+        return read_json(self._alignment_file)["encoder"]
 
     def prepared(self) -> Prepared:
         return Prepared.open(layout.PREPARED / self.corpus)
@@ -53,7 +77,7 @@ class Training(Settings):
         if self.fine_tunes:
             identity["start"] = path_hash(layout.START)
         if self.k:
-            identity["candidates"] = path_hash(layout.ALIGNMENT / self.corpus / "alignment.json")
+            identity["candidates"] = self.ablation or path_hash(self._alignment_file)
         elif self.edit:
             del identity["edit"]["k"]
         return value_hash(identity)[:16]
@@ -114,3 +138,17 @@ def sweep_run(params: Params, corpus: str, k: int) -> Training:
 
 def sweep_runs(params: Params, corpus: str) -> list[Training]:
     return [sweep_run(params, corpus, k) for k in params.k_sweep]
+
+
+def ablation_run(params: Params, corpus: str, ablation: Ablation) -> Training:
+    """`gpg` with one change. Only the paper's relation has candidates, so another aligner brings it along."""
+    run, profile = main_run(params, corpus, "gpg", params.seeds[0]), params.of(corpus)
+    relation = "separable" if ablation == "separable" else "joint"
+    edit = run.edit and run.edit.model_copy(update={"relation": relation})
+    is_main = edit == run.edit and ablation in ("separable", profile.align.encoder)
+    name = layout.ablation_name(corpus, ablation)
+    return run.model_copy(update={"name": name, "edit": edit, "ablation": None if is_main else ablation})
+
+
+def ablation_runs(params: Params, corpus: str) -> list[Training]:
+    return [ablation_run(params, corpus, ablation) for ablation in params.ablations]

@@ -9,12 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from gpg.evaluation.record import Evaluation
-from gpg.files import read_json
 from gpg.tracking.registry import register
 from gpg.tracking.runs import Tracker, tracking
 from gpg.workflows import layout
 from gpg.workflows.params import Params
-from gpg.workflows.plan import Training, main_runs, sweep_runs
+from gpg.workflows.plan import Training, ablation_runs, main_runs, sweep_runs
 
 log = logging.getLogger(__name__)
 
@@ -46,6 +45,8 @@ def _register_corpus(tracker: Tracker, params: Params, corpus: str) -> None:
     decode = _flat("decode", params.of(corpus).decode.model_dump())
     for run in sweep_runs(params, corpus):
         _log_results(tracker, run, {})
+    for run in ablation_runs(params, corpus):
+        _log_results(tracker, run, decode)
     for run in main_runs(params, corpus):
         run_id = _log_results(tracker, run, decode)
         if run.seed == params.seeds[0]:
@@ -67,15 +68,15 @@ def _log_results(tracker: Tracker, run: Training, tags: dict[str, Any]) -> str:
 
 def _open_run(tracker: Tracker, run: Training, key: str) -> str:
     prepared = run.prepared()
-    # A shortened training for the sweep must not be taken for the model at that k.
-    variant = run.variant if run.budget == 1 else f"{run.variant}-sweep"
+    # An ablation, or a shortened training for the sweep, must not be taken for the main model.
+    variant = f"{run.variant}-{run.side_study}" if run.side_study else run.variant
     params = {"corpus": run.corpus, "profile": run.profile, "variant": variant, "k": run.k, "seed": run.seed}
     params |= _flat("prepare", prepared.settings.model_dump()) | _flat("model", run.model.model_dump())
     params |= _flat("train", run.train.model_dump() | {"budget": run.budget})
     if run.edit:
         params |= _flat("edit", run.edit.model_dump(exclude={"k"}))
     if run.k:
-        params["align.encoder"] = read_json(layout.ALIGNMENT / run.corpus / "alignment.json")["encoder"]
+        params["align.encoder"] = run.aligner()
     head = subprocess.run(["git", "rev-parse", "HEAD"], capture_output=True, text=True).stdout.strip()
     tags = {
         "dvc_experiment": os.environ.get("DVC_EXP_NAME", "workspace"),

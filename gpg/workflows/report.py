@@ -10,7 +10,7 @@ from gpg.files import read_json, write_json
 from gpg.reporting.report import CorpusFacts, write_report
 from gpg.workflows import layout
 from gpg.workflows.params import Params
-from gpg.workflows.plan import main_runs, sweep_runs
+from gpg.workflows.plan import ablation_runs, main_runs, sweep_runs
 
 log = logging.getLogger(__name__)
 
@@ -18,7 +18,9 @@ log = logging.getLogger(__name__)
 def report_all(params: Params) -> None:
     results, sweep = [], []
     for corpus in params.corpora:
-        names = [f"{corpus}/lead", *(run.name for run in main_runs(params, corpus))]
+        main = [layout.lead_name(corpus), *(run.name for run in main_runs(params, corpus))]
+        further = [layout.on_test_set(name, test_set) for test_set in params.test_sets for name in main]
+        names = [*main, *further, *(run.name for run in ablation_runs(params, corpus))]
         results += [Evaluation.load(layout.evaluation_file(name)) for name in names]
         sweep += [Evaluation.load(layout.evaluation_file(run.name)) for run in sweep_runs(params, corpus)]
     folder = layout.REPORTS / params.profile
@@ -28,7 +30,7 @@ def report_all(params: Params) -> None:
 
     # Validation figures only, so that choosing among experiments never looks at test data.
     headline = "gpg" if "gpg" in params.variants else params.variants[0]
-    figures = [run.validation for run in results if run.variant == headline]
+    figures = [run.validation for run in results if run.variant == headline and run.is_main]
     columns = {"val_rouge1": "rouge1", "val_ppl": "ppl_piece", "val_edited": "point_edited"}
     metrics = {column: round(fmean(found[name] for found in figures), 2) for column, name in columns.items()}
     write_json(layout.REPORTS / "metrics.json", metrics)
@@ -37,8 +39,10 @@ def report_all(params: Params) -> None:
 
 def _facts(params: Params, corpus: str) -> CorpusFacts:
     raw, profile = read_json(layout.RAW / corpus / "corpus.json"), params.of(corpus)
+    prepared = Prepared.open(layout.PREPARED / corpus)
     return CorpusFacts(
-        **Prepared.open(layout.PREPARED / corpus).pairs,
+        **prepared.pairs,
+        backbone=prepared.settings.backbone,
         aligner=profile.align.encoder,
         sweep_budget=profile.sweep.budget,
         official=raw["written"] == raw["official_counts"],

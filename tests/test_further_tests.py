@@ -1,0 +1,98 @@
+import shutil
+
+import pytest
+import toy
+from test_report import FACTS, all_systems, made_up, pages, sheet
+
+from gpg.config import FileSettings
+from gpg.data.further_tests import read_test_set
+from gpg.data.pairs import write_pairs
+from gpg.errors import ConfigError, DataError
+from gpg.evaluation.record import SEEN_SOURCES, Evaluation
+from gpg.files import read_json, write_json
+from gpg.reporting.report import write_report
+from gpg.workflows import layout
+from gpg.workflows.params import load_params
+from stages import decode, evaluate, lead, test_lead, test_model, test_set
+
+
+@pytest.fixture
+def scored(workspace, trained):
+    """Runs the stages on these pairs as the test set `more`: the evaluations of gpg and of the lead."""
+    shutil.copytree(trained("gpg"), layout.TRAINING / "toy/gpg-1/model")
+
+    def run(pairs):
+        write_pairs(workspace / "more.jsonl", pairs)
+        test_set.main("more")
+        test_model.main("more", "toy", "gpg", 1)
+        test_lead.main("more", "toy")
+        return [load(layout.on_test_set(name, "more")) for name in ("toy/gpg-1", "toy/lead")]
+
+    return run
+
+
+def load(name):
+    return Evaluation.load(layout.evaluation_file(name))
+
+
+def test_the_corpus_own_test_split_scores_the_same_as_a_further_test_set(scored, prepared, caplog):
+    decode.main("toy", "gpg", 1)
+    evaluate.main("toy", "gpg", 1)
+    lead.main("toy")
+    for further, name in zip(scored(prepared.text("test")), ("toy/gpg-1", "toy/lead"), strict=True):
+        assert further.test.pop(SEEN_SOURCES, 0) == 0
+        assert "rouge1" in further.test and further.test.items() <= load(name).test.items()
+        assert load(name).is_main and not further.is_main
+    assert "training pairs" not in caplog.text
+
+
+def test_any_reference_may_match_and_seen_sources_are_counted(scored, prepared, caplog):
+    seen = [pair._replace(source=pair.source.upper()) for pair in list(prepared.text("train"))[:3]]
+    pairs = [*seen, *prepared.text("test")]
+    model, baseline = scored(p._replace(summary="nothing alike", more_references=(p.summary,)) for p in pairs)
+    assert model.test["rouge1"] > 80
+    assert baseline.test[SEEN_SOURCES] == 3
+    assert "3 of 33 sources are in the training pairs of toy" in caplog.text
+
+
+def test_a_test_set_is_a_whole_file_or_a_folders_test_split(tmp_path):
+    folder = toy.write_corpus(tmp_path / "corpus", 20, 5)
+    assert len(read_test_set(str(folder), FileSettings())) == 5
+    assert len(read_test_set(str(folder / "train.jsonl"), FileSettings())) == 20
+    (folder / "test.jsonl").unlink()
+    with pytest.raises(DataError, match="has no test split"):
+        read_test_set(str(folder), FileSettings())
+
+
+def test_an_unknown_test_set_is_one_line(workspace):
+    with pytest.raises(ConfigError, match="test_sets: no 'duc'"):
+        load_params().test_set("duc")
+
+
+def test_an_evaluation_without_the_newer_keys_is_a_main_run(tmp_path):
+    made_up("gpg").save(file := tmp_path / "old.json")
+    write_json(file, {k: v for k, v in read_json(file).items() if k not in ("ablation", "test_set")})
+    assert Evaluation.load(file) == made_up("gpg")
+
+
+def test_a_further_test_set_is_reported_as_the_main_one_is_and_apart_from_it(no_plots, tmp_path):
+    small = [
+        made_up("lead", size=50),
+        *(made_up(v, seed=s, size=50) for v in ("gpg", "pointer_gen") for s in (1, 2)),
+    ]
+    further = [run.model_copy(update={"test_set": "duc"}, deep=True) for run in small]
+    further[0].test[SEEN_SOURCES] = 2
+    both, alone = tmp_path / "both", tmp_path / "alone"
+    write_report(both, "quick", [*further, *all_systems()], [], {"news": FACTS})
+    write_report(alone, "quick", small, [], {"news": FACTS})
+    rows = {(row["variant"], row["metric"]): row for row in sheet(both, "test_sets.csv")}
+    assert all(
+        row.items() <= rows[row["variant"], row["metric"]].items() for row in sheet(alone, "summary.csv")
+    )
+    for row in sheet(alone, "comparisons.csv"):
+        found = rows[row["variant"], row["metric"]]
+        assert (found["difference"], found["difference_low"]) == (row["difference"], row["low"])
+    assert len(sheet(both, "results.csv")) == len(all_systems())
+    for page in pages(both):
+        assert all(part in page for part in ("several references", "F1 scores", "2 of the 50 sources of duc"))
+    assert "Further test sets" not in pages(alone)[0]
