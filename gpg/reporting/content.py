@@ -58,7 +58,8 @@ def _conclusion(study: Study) -> str:
     measured = sum(claim.verdict != "not measured" for claim in claims)
     if not measured:
         return f"On {study.corpus}, this run has the models for none of the claims."
-    parts = [f"On {study.corpus}, this run supports {supported} of the {measured} claims that it can test."]
+    tested = f"{measured} claim{'s' * (measured > 1)}"
+    parts = [f"On {study.corpus}, this run supports {supported} of the {tested} that it can test."]
     for verdict in ("partly supported", "inconclusive", "contradicted"):
         if names := [claim.name for claim in claims if claim.verdict == verdict]:
             parts.append(f"{verdict.capitalize()}: {'; '.join(names)}.")
@@ -104,7 +105,10 @@ def _results(studies: Sequence[Study]) -> Iterator[Block]:
     metrics = "rouge1", "rouge2", "rougeL", "ppl_piece", "ppl_word", "length"
     yield from _filled((tables.figures_table(s, metrics) for s in studies), "This run has no results.")
     yield Heading(f"Against {BASELINE}")
-    yield Paragraph("Paired differences. Only those in bold are findings: their interval leaves out zero.")
+    if any(study.comparisons() for study in studies):
+        yield Paragraph(
+            "Paired differences. Only those in bold are findings: their interval leaves out zero."
+        )
     metrics = "rouge1", "rouge2", "rougeL", "ppl_word", "nn2", "point_total"
     yield from _filled(
         (tables.comparison_table(s, metrics) for s in studies),
