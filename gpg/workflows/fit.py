@@ -35,7 +35,10 @@ def set_up(run: Training, compute: ComputeSettings) -> tuple[TrainedModel, Updat
     if start:
         # Another variant's model starts the parts that the two share.
         network.load_state_dict(start.network.state_dict(), strict=False)
-    candidates = Alignment.open(layout.ALIGNMENT / run.corpus).candidates(prepared, run.k) if run.k else None
+    candidates = None
+    if run.k:
+        alignment = Alignment.open(layout.ALIGNMENT / run.corpus)._replace(encoder=run.aligner())
+        candidates = alignment.candidates(prepared, run.k)
     steps = math.ceil(run.budget * planned_steps(prepared.pairs["train"], run.train))
     if run.model.freeze_backbone and network.pointer is None:
         steps = 1  # Nothing can learn, and one step gives the run its validation loss.
