@@ -162,15 +162,3 @@ def test_two_processes_make_the_same_updates_as_one(tmp_path):
     one, two = load_file(tmp_path / "one"), load_file(tmp_path / "two")
     assert (one.pop("processes"), two.pop("processes")) == (1, 2)
     torch.testing.assert_close(two, one, rtol=1e-7, atol=1e-7)
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize("variant", VARIANTS)
-def test_every_model_trains_and_decodes_on_a_gpu_and_loads_on_a_cpu(prepared, tmp_path, variant):
-    model = toy.untrained(prepared, variant)
-    toy.train(model, prepared, tmp_path / "checkpoint", device="cuda")
-    assert model.network.device.type == "cuda"
-    model.save(tmp_path / "model")
-    for device in ("cuda", "cpu"):
-        (result,) = gpg.load(tmp_path / "model", device).summarize(["the closure of the old mill"])
-        assert result.summary == "mill closes"

@@ -141,7 +141,8 @@ def test_a_trained_model_summarizes_traces_and_loads_without_its_backbones_folde
     try:
         loaded = TrainedModel.load(tmp_path / "model")
         pairs = list(prepared.text("test"))
-        results = gpg.load(tmp_path / "model").summarize([pair.source for pair in pairs])
+        summarize = partial(gpg.load(tmp_path / "model").summarize, [pair.source for pair in pairs])
+        results, pointing = summarize(), summarize(source_only=True)
     finally:
         shutil.move(hub, prepared.settings.backbone)
 
@@ -153,12 +154,12 @@ def test_a_trained_model_summarizes_traces_and_loads_without_its_backbones_folde
     assert sum(one.summary == pair.summary for one, pair in zip(results, pairs, strict=True)) >= 20
     pointed = [
         (word, pair.source[slice(*word.source_span)])
-        for one, pair in zip(results, pairs, strict=True)
+        for one, pair in zip(pointing, pairs, strict=True)
         for word in one.words
         if word.source_span
     ]
     assert pointed and all((word.text == text) == (word.mode == "copied") for word, text in pointed)
-    assert [one.word for one in explain(loaded, [pairs[0].source])[0]][0].text == results[0].words[0].text
+    assert explain(loaded, [pairs[0].source])[0][0].word.text == results[0].words[0].text
     assert len(link_words(loaded, [pairs[0].source], [pairs[0].summary])[0].posterior) == 2
 
 
