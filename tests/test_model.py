@@ -240,3 +240,22 @@ def test_encoder_equals_a_packed_bidirectional_lstm():
     packed = rnn.pack_padded_sequence(memory.table[batch.source] * 8**0.5, memory.mask.sum(1), True, False)
     expected, _ = rnn.pad_packed_sequence(twin(packed)[0], batch_first=True)
     torch.testing.assert_close(memory.states[memory.mask], expected[memory.mask])
+
+
+@pytest.mark.parametrize("size", [5, 384, 1000, 1023])
+def test_the_largest_by_blocks_are_those_of_topk(size):
+    values = torch.rand(3, 20, size, generator=torch.Generator().manual_seed(size), dtype=torch.float64)
+    values[0, 0, -3:] += 1
+    torch.testing.assert_close(softmax.largest(values, 3), tuple(values.topk(3)))
+
+
+def test_pruning_loses_nothing_where_edits_are_few_and_do_not_depend_on_the_state():
+    network, batch = toy.random_network("gpg", vocabulary=4), toy.random_batch((40, 30, 50), vocabulary=4)
+    torch.nn.init.zeros_(network.pointer.from_state.weight)
+    torch.testing.assert_close(distribution(network, batch, skip_mass=0.9), distribution(network, batch))
+
+
+def test_a_gradient_holds_no_subnormal_number():
+    table = torch.eye(3).requires_grad_()
+    softmax.target_log_probs(torch.tensor([[95.0, 0, 1]]), table, torch.tensor([0])).backward()
+    assert table.grad[table.grad != 0].abs().min() > torch.finfo().tiny

@@ -17,9 +17,10 @@ from gpg.data.batches import Batch
 from gpg.data.store import Ragged, TokenStore
 from gpg.data.tokenizer import END
 from gpg.model.assembly import ModelConfig, build_model
+from gpg.model.heads import light_positions
 from gpg.model.mixture import Mixture
 
-SKIP_MASS = 0.1  # The quick profile's.
+SKIP_MASS = 0.2  # The quick profile's.
 # Measured with the default `gpg` model on the news corpus, as is each size's `positions`.
 POINTING_GATE = 0.6  # The mean of 1 - p_gen.
 KEPT_TERMS = 1.5  # Per token, of its candidates, that training cannot skip: 1.4 at k = 6 and 1.5 at k = 14.
@@ -85,7 +86,7 @@ def make_network(size: Size, variant: Variant, relation: str, batch: Batch) -> M
 
     def positions(log_sharpness: float) -> float:
         weight = POINTING_GATE * (scores * math.exp(log_sharpness)).softmax(-1)
-        return (weight.sort(-1).values.cumsum(-1) > SKIP_MASS).sum(-1).float().mean().item()
+        return (~light_positions(weight, SKIP_MASS)).sum(-1).float().mean().item()
 
     backbone.get_parameter("attention.weight").mul_(math.exp(_bisect(positions, size.positions, -5, 10)))
     nn.init.constant_(network.get_parameter("gate.2.bias"), math.log(1 / POINTING_GATE - 1))

@@ -10,19 +10,20 @@ from gpg.data.tokenizer import Tokenizer
 from gpg.decoding.search import Hypothesis, beam_search
 from gpg.decoding.whole_words import WholeWords
 from gpg.model.backbone import Memory, Reorderable
+from gpg.model.heads import Keys
 from gpg.model.mixture import Mixture, attention_overlap
 
 
 class SearchState(NamedTuple):
     memory: Memory  # One per document: its hypotheses share it.
-    keys: Tensor  # (B,S,...)
+    keys: Keys
     decoder: Reorderable
     coverage: Tensor  # (B,T,S)
 
     def select(self, documents: Tensor, slots: Tensor) -> "SearchState":
         memory, keys = self.memory, self.keys
-        if len(documents) < len(keys):
-            memory, keys = memory.select(documents), keys[documents]
+        if len(documents) < len(memory.ids):
+            memory, keys = memory.select(documents), tuple(part[documents] for part in keys)
         coverage = self.coverage[documents[:, None], slots]
         return SearchState(memory, keys, self.decoder.select(documents, slots), coverage)
 

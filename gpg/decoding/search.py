@@ -13,6 +13,7 @@ from torch import Tensor
 from gpg.config import DecodeSettings
 from gpg.decoding.whole_words import WholeWords
 from gpg.model.backbone import Reorderable
+from gpg.model.softmax import largest
 
 State = TypeVar("State", bound=Reorderable)
 # From each hypothesis's last token (B,T) to the probabilities of the next (B,T,V), which search overwrites.
@@ -42,7 +43,7 @@ def beam_search(
     for length in range(1, settings.max_length + 1):
         probs, state = step(last, state)
         if words:
-            probs *= words.allowed(tokens, active)
+            words.restrict(probs, tokens, active)
         # A word that has begun must be able to end.
         _block_repeats(probs, tokens, settings.no_repeat_ngram, words.inner if words else None)
         if length <= settings.min_length:
@@ -79,7 +80,7 @@ def beam_search(
 def _best_extensions(probs: Tensor, scores: Tensor, width: int) -> tuple[Tensor, Tensor, Tensor]:
     """Scores, parent slots and tokens of each document's best: enough that `width` of them do not end."""
     # Only one extension of a hypothesis ends, so its best `width + 1` are all that can matter.
-    best, tokens = probs.topk(min(width + 1, probs.shape[-1]))
+    best, tokens = largest(probs, min(width + 1, probs.shape[-1]))
     extended = (scores[..., None] + best.log()).flatten(1)
     scores, ranks = extended.topk(min(2 * width, extended.shape[1]))
     return scores, ranks // best.shape[-1], tokens.flatten(1).gather(1, ranks)

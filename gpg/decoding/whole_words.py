@@ -17,26 +17,23 @@ class WholeWords:
         self.tokenizer = tokenizer
         self.own = [Lexicon(tokenizer.split(source)) for source in sources]
         self.inner = ~torch.tensor(tokenizer.starts_word, device=device)  # (V,)
-        self.starts = torch.zeros(len(sources), len(tokenizer), dtype=torch.bool, device=device)  # (B,V)
-        self.starts[:, [end, *tokenizer.lexicon.after(())]] = True
+        self.starts = torch.zeros(len(sources), len(tokenizer), device=device)  # (B,V), 1 where allowed
+        self.starts[:, [end, *tokenizer.lexicon.after(())]] = 1
         for document, lexicon in enumerate(self.own):
-            self.starts[document, list(lexicon.after(()))] = True
+            self.starts[document, list(lexicon.after(()))] = 1
 
-    def allowed(self, tokens: Tensor, documents: Sequence[int]) -> Tensor:
-        """What may follow each hypothesis (B,T,length) of these documents: (B,T,V)."""
-        known, going_on = self.tokenizer.lexicon, []
-        whole: list[bool] = []
-        for document, hypotheses in zip(documents, tokens.tolist(), strict=True):
-            own = self.own[document]
-            for hypothesis in hypotheses:
-                word = self.tokenizer.split(hypothesis)[-1] if hypothesis else ()
-                if word:
-                    first = len(whole) * len(self.inner)
-                    going_on += [first + piece for piece in known.after(word) | own.after(word)]
-                whole.append(not word or word in known.words or word in own.words)
-        allowed = (
-            torch.tensor(whole, device=tokens.device).view(*tokens.shape[:2], 1)
-            & self.starts[list(documents), None]
-        )
-        allowed.view(-1)[going_on] = True
-        return allowed
+    def restrict(self, probs: Tensor, tokens: Tensor, documents: Sequence[int]) -> None:
+        """Zeroes in `probs` (B,T,V) what may not follow each hypothesis (B,T,length) of these documents."""
+        known, going_on, unfinished = self.tokenizer.lexicon, [], []
+        for index, hypothesis in enumerate(tokens.flatten(0, 1).tolist()):
+            own = self.own[documents[index // tokens.shape[1]]]
+            if word := self.tokenizer.last_word(hypothesis):
+                first = index * len(self.inner)
+                going_on += [first + piece for piece in known.after(word) | own.after(word)]
+                if word not in known.words and word not in own.words:
+                    unfinished.append(index)
+        places = tokens.new_tensor(going_on)
+        spared = probs.take(places)
+        probs *= self.starts[list(documents), None]
+        probs.flatten(0, 1)[unfinished] = 0
+        probs.put_(places, spared)

@@ -9,16 +9,20 @@ from torch.nn import functional as F
 
 from gpg.config import EditSettings
 from gpg.model.backbone import Memory, Readout
-from gpg.model.softmax import add_softmaxes, target_log_probs
+from gpg.model.softmax import add_softmaxes, likeliest, target_log_probs
 
 Index = tuple[Tensor, ...]  # Documents, steps and source positions of R rows.
 Asked = tuple[Tensor, Tensor]  # Each step's half of the relation's first layer, and its prior.
+Keys = tuple[Tensor, ...]  # Each (B,S,...).
+
+# The tokens that a position's usual edit is cut down to.
+USUAL_TOKENS = 4
 
 
 class Pointer(nn.Module, ABC):
-    def keys(self, memory: Memory) -> Tensor:
-        """What decoding can compute once per document: (B,S,...)."""
-        return memory.ids
+    def keys(self, memory: Memory) -> Keys:
+        """What decoding can compute once per document."""
+        return ()
 
     @abstractmethod
     def log_terms(
@@ -38,13 +42,21 @@ class Pointer(nn.Module, ABC):
 
     @abstractmethod
     def add_to(
-        self, probs: Tensor, memory: Memory, keys: Tensor, readout: Readout, weight: Tensor, skip_mass: float
+        self, probs: Tensor, memory: Memory, keys: Keys, readout: Readout, weight: Tensor, skip_mass: float
     ) -> None:
         """probs (B,T,V) += sum_i weight_i delta(. | x_i), with at most `skip_mass` of it misplaced."""
 
 
 def add_copies(probs: Tensor, memory: Memory, weight: Tensor) -> None:
     probs.scatter_add_(-1, memory.ids[:, None].expand_as(weight), weight)
+
+
+def light_positions(weight: Tensor, mass: float) -> Tensor:
+    """The lightest positions that together weigh at most `mass`, and each a tenth of it. Never all."""
+    ordered, order = weight.sort(-1)
+    light = (ordered.cumsum(-1) <= mass) & (ordered <= mass / 10)
+    light[..., -1] = False
+    return torch.empty_like(light).scatter_(-1, order, light)
 
 
 class Copy(Pointer):
@@ -60,7 +72,7 @@ class Copy(Pointer):
         return log_weight.masked_fill(target[..., None] != memory.ids[:, None], -torch.inf)
 
     def add_to(
-        self, probs: Tensor, memory: Memory, keys: Tensor, readout: Readout, weight: Tensor, skip_mass: float
+        self, probs: Tensor, memory: Memory, keys: Keys, readout: Readout, weight: Tensor, skip_mass: float
     ) -> None:
         add_copies(probs, memory, weight)
 
@@ -90,8 +102,13 @@ class Edit(Pointer):
         self.relation = Relation(settings.relation_size, embedding_size)
         self.log_scale = nn.Parameter(torch.tensor(math.log(settings.scale)))
 
-    def keys(self, memory: Memory) -> Tensor:
-        return self.from_source(memory.states)
+    @torch.no_grad()
+    def keys(self, memory: Memory) -> Keys:
+        """The source's half of the first layer, and each position's usual edit: that for a state of zero."""
+        keys = self.from_source(memory.states)
+        queries = self.relation(self.from_state.bias + keys) + self.log_scale.exp() * memory.copies
+        usual = likeliest(queries.flatten(0, 1), memory.table, USUAL_TOKENS)
+        return keys, *(part.view(*memory.ids.shape, -1) for part in usual)
 
     def _asked(self, readout: Readout) -> Asked:
         return self.from_state(readout.state), readout.prior
@@ -115,7 +132,7 @@ class Edit(Pointer):
         log_rest: Tensor,
         skip_below: float,
     ) -> Tensor:
-        keys, asked = self.keys(memory), self._asked(readout)
+        keys, asked = self.from_source(memory.states), self._asked(readout)
 
         def fill(terms: Tensor, wanted: Tensor) -> Tensor:
             rows = wanted.nonzero(as_tuple=True)
@@ -146,16 +163,15 @@ class Edit(Pointer):
         return lead.new_zeros(wanted.shape).index_put(rows, F.logsigmoid(lead) * (written != pointed))
 
     def add_to(
-        self, probs: Tensor, memory: Memory, keys: Tensor, readout: Readout, weight: Tensor, skip_mass: float
+        self, probs: Tensor, memory: Memory, keys: Keys, readout: Readout, weight: Tensor, skip_mass: float
     ) -> None:
-        ordered, order = weight.sort(-1)
-        light = ordered.cumsum(-1) <= skip_mass
-        light[..., -1] = False
-        skipped = torch.empty_like(light).scatter_(-1, order, light)
-        # The lightest positions are copied unedited. That keeps the sum at 1, and is near what an edit does.
-        add_copies(probs, memory, weight * skipped)
+        by_source, tokens, shares = keys
+        skipped = light_positions(weight, skip_mass)
+        # A light position gets its usual edit. That keeps the sum at 1, and is near what its true edit does.
+        usual = ((weight * skipped)[..., None] * shares[:, None]).flatten(2)
+        probs.scatter_add_(-1, tokens.flatten(1)[:, None].expand_as(usual), usual)
         rows = (~skipped).nonzero(as_tuple=True)
-        queries = self._queries(memory, keys, self._asked(readout), rows)
+        queries = self._queries(memory, by_source, self._asked(readout), rows)
         add_softmaxes(
             probs.flatten(0, 1), rows[0] * weight.shape[1] + rows[1], weight[rows], queries, memory.table
         )

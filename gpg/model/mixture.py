@@ -10,7 +10,7 @@ from torch.nn import functional as F
 
 from gpg.data.batches import Batch
 from gpg.model.backbone import Backbone, Memory, Readout
-from gpg.model.heads import Pointer, add_copies
+from gpg.model.heads import Keys, Pointer, add_copies
 from gpg.model.softmax import target_log_probs
 
 # The source positions that each target token may point at: (B,T,K), with -1 in spare slots.
@@ -90,12 +90,12 @@ class Mixture(nn.Module):
             log_point = torch.maximum(log_point, terms) if pointing == math.inf else terms
         return Likelihood(log_generate, log_point, readout.log_attention, mask)
 
-    def keys(self, memory: Memory) -> Tensor:
-        return memory.ids if self.pointer is None else self.pointer.keys(memory)
+    def keys(self, memory: Memory) -> Keys:
+        return () if self.pointer is None else self.pointer.keys(memory)
 
     @torch.no_grad()
     def distribution(
-        self, memory: Memory, keys: Tensor, readout: Readout, skip_mass: float = 0.0, pointing: float = 0.0
+        self, memory: Memory, keys: Keys, readout: Readout, skip_mass: float = 0.0, pointing: float = 0.0
     ) -> Tensor:
         """p(y) for every y: (B,T,V), within `skip_mass` of the exact one in total variation."""
         log_gen, log_not_gen = self._log_gate(readout, pointing)

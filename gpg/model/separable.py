@@ -13,7 +13,7 @@ from torch.utils.checkpoint import checkpoint
 
 from gpg.config import EditSettings
 from gpg.model.backbone import Memory, Readout
-from gpg.model.heads import Pointer, Relation
+from gpg.model.heads import Keys, Pointer, Relation
 from gpg.model.softmax import CHUNK
 
 # No logit of u or v counts as further than this below its row's largest, so no product underflows.
@@ -51,11 +51,12 @@ class SeparableEdit(Pointer):
     def _by_position(self, memory: Memory) -> Tensor:
         return self.of_source(memory.states) + self.log_scale.exp() * memory.copies
 
-    def keys(self, memory: Memory) -> Tensor:
+    @torch.no_grad()
+    def keys(self, memory: Memory) -> Keys:
         keys = memory.table.new_empty(*memory.ids.shape, len(memory.table))
         for document, queries in enumerate(self._by_position(memory)):
             keys[document] = _factors(queries, memory.table)[0]
-        return keys
+        return (keys,)
 
     def log_terms(
         self,
@@ -76,7 +77,8 @@ class SeparableEdit(Pointer):
         return log_weight + torch.cat([log_edits(*chunk) for chunk in chunks])
 
     def add_to(
-        self, probs: Tensor, memory: Memory, keys: Tensor, readout: Readout, weight: Tensor, skip_mass: float
+        self, probs: Tensor, memory: Memory, keys: Keys, readout: Readout, weight: Tensor, skip_mass: float
     ) -> None:
         u, _ = _factors(self._by_step(readout), memory.table)
-        probs.addcmul_(u, weight / (u @ keys.mT) @ keys)
+        (v,) = keys
+        probs.addcmul_(u, weight / (u @ v.mT) @ v)
