@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gpg.errors import ConfigError, terminal
+from gpg.startup import tune_process
 
 if TYPE_CHECKING:
     from gpg.config import FileSettings
@@ -144,6 +145,7 @@ def init(folder: Path) -> None:
 
 
 def main() -> None:
+    tune_process()
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     with terminal():
         try:

@@ -1,14 +1,13 @@
 """One script per stage of dvc.yaml: read params, call gpg, write outputs."""
 
-import os
 from collections.abc import Callable
 
 import typer
 
 from gpg.errors import terminal
+from gpg.startup import tune_process
 
-# PyTorch then asks Linux for huge pages, which spares most of the page faults of large tensors.
-os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+tune_process()
 
 
 def run_stage(main: Callable[..., None]) -> None:

@@ -62,8 +62,10 @@ class LstmBackbone(Backbone):
         # Reversing each row up to its padding keeps padding out of both directions. Packed sequences
         # would do that too, but they leave the CPU's fused LSTM kernel.
         positions = torch.arange(source.shape[1], device=source.device)
-        mirror = torch.where(mask, mask.sum(1, keepdim=True) - 1 - positions, positions)[..., None]
-        leftward = _run(self.leftward, embedded.take_along_dim(mirror, 1)).take_along_dim(mirror, 1)
+        mirror = torch.where(mask, mask.sum(1, keepdim=True) - 1 - positions, positions)
+        mirror += torch.arange(len(source), device=source.device)[:, None] * source.shape[1]
+        leftward = _run(self.leftward, F.embedding(mirror, embedded.flatten(0, 1)))
+        leftward = F.embedding(mirror, leftward.flatten(0, 1))
         states = torch.cat([_run(self.rightward, embedded), leftward], dim=-1)
         return Memory(source, mask, self.dropout(states), F.embedding(source, table), source[:, :0], table)
 
