@@ -61,7 +61,7 @@ profiles:
       no_repeat_ngram: auto
       whole_words: true
       coverage_penalty: 0.0
-      skip_mass: 0.2
+      skip_mass: 0.3
       batch_size: 32
 
   # The choice for quality: the same heads on a pretrained encoder-decoder. It wants a GPU, or patience.
@@ -86,7 +86,7 @@ profiles:
       max_length: auto
       length_penalty: 1.0
       no_repeat_ngram: 3
-      skip_mass: 0.2
+      skip_mass: 0.3
       batch_size: 32
 
   # The paper's experiment: `make paper`. Each setting is the [paper]'s, its authors' [code]'s, or [ours].

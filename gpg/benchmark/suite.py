@@ -38,7 +38,6 @@ class Bench:
             parse(ComputeSettings, {"device": device, "precision": "fp32"}, "bench")
         )
         self.device = self.accelerator.device
-        self.peak = matmul_peak(self.device)
         self.cases: dict[str, dict[str, dict[str, float]]] = {}
 
     def time(self, case: str, system: str, work: Work, items: int, warm_up: bool = True) -> None:
@@ -50,7 +49,7 @@ class Bench:
             taken = seconds(work, self.device, repeats)
             figures = {"per_second": items / taken, "peak_mb": peak() / 2**20}
         if flops:
-            figures["matmul_share"] = flops / taken / self.peak
+            figures["gflops"] = flops / taken / 1e9
         self.cases.setdefault(case, {})[system] = figures
         log.info("%s, %s: %.3g a second", case, system, figures["per_second"])
 
@@ -117,11 +116,16 @@ class Bench:
 def run_benchmark(device: str = "auto", sizes: Mapping[str, Size] = SIZES) -> dict[str, Any]:
     """Training counts pairs a second, and decoding summary tokens."""
     bench = Bench(device)
+    # On a shared machine one reading of the peak can be half the true one.
+    peaks = [matmul_peak(bench.device)]
     for name in ("long", "short"):
         bench.run(name, sizes[name])
-    cases = bench.cases
+        peaks.append(matmul_peak(bench.device))
+    cases, peak = bench.cases, max(peaks) / 1e9
     for systems in cases.values():
         for figures in systems.values():
+            if "gflops" in figures:
+                figures["matmul_share"] = figures["gflops"] / peak
             for other in ("plain", "pointer_gen"):
                 if other in systems:
                     figures[f"times_{other}"] = figures["per_second"] / systems[other]["per_second"]
@@ -133,7 +137,7 @@ def run_benchmark(device: str = "auto", sizes: Mapping[str, Size] = SIZES) -> di
         "device": torch.cuda.get_device_name() if on_gpu else f"CPU ({platform.machine()})",
         "threads": torch.get_num_threads(),
         "torch": torch.__version__,
-        "matmul_peak_gflops": bench.peak / 1e9,
+        "matmul_peak_gflops": peak,
     }
     speedup["decode_exact"] = cases["decode_long"]["gpg_exact"]["times_plain"]
     return {"machine": machine, "speedup": speedup, "cases": cases}

@@ -20,8 +20,8 @@ from gpg.model.assembly import ModelConfig, build_model
 from gpg.model.heads import light_positions
 from gpg.model.mixture import Mixture
 
-SKIP_MASS = 0.2  # The quick profile's.
-# Measured with the default `gpg` model on the news corpus, as is each size's `positions`.
+SKIP_MASS = 0.3  # The quick profile's.
+# Measured with the default `gpg` model on the news corpus, as is the short size's `positions`.
 POINTING_GATE = 0.6  # The mean of 1 - p_gen.
 KEPT_TERMS = 1.5  # Per token, of its candidates, that training cannot skip: 1.4 at k = 6 and 1.5 at k = 14.
 COPIED_TOKENS = 0.5
@@ -47,7 +47,7 @@ class Size(NamedTuple):
 
 SIZES = {
     "short": Size(
-        35, 10, 6, embedding=300, hidden=512, positions=6, train_batch=128, documents=32, exact_documents=8
+        35, 10, 6, embedding=300, hidden=512, positions=4, train_batch=128, documents=32, exact_documents=8
     ),
     "long": Size(400, 100, 14),
 }
