@@ -97,7 +97,7 @@ stages:
       - gpg/data/batches.py
       - gpg/model
       - gpg/training
-    params: [variants, "profiles.${profile}.model", "profiles.${profile}.train"]
+    params: [variants, single_seed, "profiles.${profile}.model", "profiles.${profile}.train"]
     outs: ["runs/training/${item.corpus}/${item.variant}-${item.seed}"]
 
   train:
@@ -114,7 +114,13 @@ stages:
       - gpg/align
       - gpg/model
       - gpg/training
-    params: [k, variants, "profiles.${profile}.model", "profiles.${profile}.edit", "profiles.${profile}.train"]
+    params:
+      - k
+      - variants
+      - single_seed
+      - profiles.${profile}.model
+      - profiles.${profile}.edit
+      - profiles.${profile}.train
     outs: ["runs/training/${item.corpus}/${item.variant}-${item.seed}"]
 
   sweep:
@@ -268,6 +274,7 @@ stages:
     params:
       - corpora
       - variants
+      - single_seed
       - seeds
       - k_sweep
       - ablations

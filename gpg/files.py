@@ -57,6 +57,10 @@ def unused_folder(path: Path, why: str) -> None:
         (folder / "unused.txt").write_text(why + "\n", encoding="utf-8")
 
 
+def unused_file(path: Path, why: str) -> None:
+    write_json(path, {"unused": why})
+
+
 def copy_folder(source: Path, target: Path) -> None:
     with new_folder(target) as folder:
         shutil.copytree(source, folder, dirs_exist_ok=True, copy_function=shutil.copyfile)

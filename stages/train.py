@@ -6,7 +6,7 @@ from gpg.config import Variant
 from gpg.files import unused_folder
 from gpg.workflows import layout
 from gpg.workflows.params import load_params
-from gpg.workflows.plan import main_run, main_runs
+from gpg.workflows.plan import NOT_ASKED_FOR, main_run, main_runs
 from gpg.workflows.train import obtain
 from stages import run_stage
 
@@ -15,8 +15,8 @@ def main(corpus: str, variant: Variant, seed: int, resume: Path | None = None) -
     """--resume takes a checkpoint that an earlier release, or other settings, left in the store."""
     params = load_params()
     run = main_run(params, corpus, variant, seed)
-    if variant not in params.variants:
-        return unused_folder(layout.TRAINING / run.name, f"{variant} is not among the variants.")
+    if not params.trains(variant, seed):
+        return unused_folder(layout.TRAINING / run.name, NOT_ASKED_FOR)
     siblings = [other for other in main_runs(params, corpus) if (other.edit is None) == (run.edit is None)]
     return obtain(run, siblings, params.compute, resume)
 

@@ -1,7 +1,10 @@
 import shutil
+from functools import partial
+from pathlib import Path
 
 import pytest
 import toy
+from projects import Project
 from test_report import FACTS, all_systems, made_up, pages, sheet
 
 from gpg.config import FileSettings
@@ -13,7 +16,8 @@ from gpg.files import read_json, write_json
 from gpg.reporting.report import write_report
 from gpg.workflows import layout
 from gpg.workflows.params import load_params
-from stages import decode, evaluate, lead, test_lead, test_model, test_set
+from gpg.workflows.plan import NOT_ASKED_FOR, main_runs
+from stages import decode, evaluate, lead, test_lead, test_model, test_set, train
 
 
 @pytest.fixture
@@ -96,3 +100,14 @@ def test_a_further_test_set_is_reported_as_the_main_one_is_and_apart_from_it(no_
     for page in pages(both):
         assert all(part in page for part in ("several references", "F1 scores", "2 of the 50 sources of duc"))
     assert "Further test sets" not in pages(alone)[0]
+
+
+def test_a_variant_with_a_single_seed_leaves_its_other_stages_idle(workspace):
+    Project(workspace).set({"seeds": [4, 5], "variants": ["seq2seq", "gpg"], "single_seed": ["seq2seq"]})
+    runs = main_runs(load_params(), "toy")
+    assert [(run.variant, run.seed) for run in runs] == [("seq2seq", 4), ("gpg", 4), ("gpg", 5)]
+
+    for stage in (train.main, decode.main, evaluate.main, partial(test_model.main, "more")):
+        stage("toy", "seq2seq", 5)
+    written = [file for file in Path("runs").rglob("*") if file.is_file()]
+    assert len(written) == 5 and all(NOT_ASKED_FOR in file.read_text() for file in written)

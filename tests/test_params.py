@@ -31,7 +31,7 @@ def params_file(tmp_path, monkeypatch):
         ("corpora=news", "corpora: got 'news'; it should be a valid list"),
         ("corpora=['a b']", "corpora.0: got 'a b'"),
         ("variants=[gpt]", "variants.0: got 'gpt'"),
-        ("profile=fast", "profile: no 'fast'. Choose from quick, paper, smoke"),
+        ("profile=fast", "profile: no 'fast'. Choose from quick, pretrained, paper"),
         (
             "profiles.quick.train.learning_rat=1",
             "profiles.quick.train.learning_rat: unknown key. Did you mean 'learning_rate'?",

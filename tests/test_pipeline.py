@@ -190,6 +190,7 @@ def test_a_clone_pulls_everything_trains_nothing_and_fills_its_own_mlflow(projec
     assert moved.run("python", "-c", load).stdout.strip() == "2"
 
 
+@pytest.mark.exhaustive
 def test_a_queued_experiment_retrains_the_editors_with_its_own_code_and_outlives_its_copy(restored):
     project, before = restored, identities(restored)
     project.run("dvc", "exp", "run", "--queue", "-n", "five", "-S", "k=5")

@@ -34,7 +34,7 @@ def _sizes(results: Sequence[Row]) -> dict[Cell, Cell]:
     return {
         Cell("Training pairs"): Cell(f"{int(results[0]['train_pairs']):,}"),
         Cell("Test pairs"): Cell(f"{int(results[0]['test_pairs']):,}"),
-        Cell("Seeds"): Cell(str(len(seeds))),
+        Cell("Seeds, at most"): Cell(str(len(seeds))),
     }
 
 

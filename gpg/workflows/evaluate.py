@@ -69,12 +69,14 @@ def evaluate_run(run: Training, summaries: Path | None, device: str) -> Evaluati
     )
 
 
-def evaluate_on_test_set(run: Training, test_set: str, settings: DecodeSettings, device: str) -> Evaluation:
-    """Summarizes a further test set, and scores the text alone."""
+def evaluate_on_test_set(
+    run: Training, test_set: str, settings: DecodeSettings, device: str, summaries: Path
+) -> Evaluation:
+    """Summarizes a further test set into that file, and scores the text alone."""
     from gpg.evaluation.summaries import score_summaries  # Its import takes seconds.
 
     pairs, model = list(load_pairs(layout.test_set_file(test_set))), _load(run, device)
-    with new_file(layout.SUMMARIES / f"{layout.on_test_set(run.name, test_set)}.jsonl") as out:
+    with new_file(summaries) as out:
         results = _decode(model, pairs, settings, f"{run.label} {test_set}", out)
     figures, documents = score_summaries(pairs, [one.result.summary for one in results])
     return Evaluation(

@@ -44,6 +44,7 @@ class Params(Settings):
     corpora: Annotated[list[Name], Field(min_length=1)] = ["news"]
     seeds: Annotated[list[NonNegativeInt], Field(min_length=1)] = [1]
     variants: Annotated[list[Variant], Field(min_length=1)] = list(VARIANTS)
+    single_seed: list[Variant] = []
     k_sweep: list[PositiveInt] = []
     ablations: list[Ablation] = []
     test_sets: dict[Name, str] = {}
@@ -80,6 +81,10 @@ class Params(Settings):
         if self.align.encoder not in ("auto", profile.align.encoder):
             chosen["align"] = EncoderSettings(encoder=self.align.encoder)
         return profile.model_copy(update=chosen)
+
+    def trains(self, variant: Variant, seed: int) -> bool:
+        """DVC makes a stage for every variant and seed. Those that are not asked for do nothing."""
+        return variant in self.variants and (seed == self.seeds[0] or variant not in self.single_seed)
 
     def source(self, corpus: str) -> str | None:
         """Where the user says that this corpus is."""

@@ -1,6 +1,7 @@
 """The trainings that params.yaml asks for, and the key under which each is stored."""
 
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,7 @@ TRAINING_CODE = ("model", "training", "data/batches.py", "data/store.py", "workf
 CANDIDATE_CODE = ("align/nearest.py", "align/online.py")
 # The file beside a trained model that holds its key and its curve.
 RECORD, RECORD_VERSION = "run.json", 1
+NOT_ASKED_FOR = "`variants` or `single_seed` leaves this model out."
 
 
 class Training(Settings):
@@ -125,7 +127,8 @@ def main_run(params: Params, corpus: str, variant: Variant, seed: int) -> Traini
 
 
 def main_runs(params: Params, corpus: str) -> list[Training]:
-    return [main_run(params, corpus, variant, seed) for variant in params.variants for seed in params.seeds]
+    pairs = product(params.variants, params.seeds)
+    return [main_run(params, corpus, *pair) for pair in pairs if params.trains(*pair)]
 
 
 def sweep_run(params: Params, corpus: str, k: int) -> Training:

@@ -56,7 +56,7 @@ def preflight(params: Params, allow_cpu: bool) -> list[str]:
         raise ConfigError(
             f"corpora: no estimate for {', '.join(sorted(unknown))}. Run it with `dvc exp run`."
         )
-    trainings = len(params.variants) * len(params.seeds) + len(params.k_sweep)
+    trainings = len(_trained(params)) + len(params.k_sweep) + len(params.ablations)
     needed = DOWNLOAD_BYTES + sum(
         sum(_counts(corpus, params.of(corpus)).values()) * TYPICAL[corpus].bytes_per_pair
         + trainings * BYTES_PER_TRAINING
@@ -88,6 +88,10 @@ def preflight(params: Params, allow_cpu: bool) -> list[str]:
             lines.append(f"  {corpus}: " + ", ".join(f"{step} {value:,.1f}" for step, value in hours.items()))
             total += sum(hours.values())
     return [*lines, f"  in all: {total:,.1f}"]
+
+
+def _trained(params: Params) -> list[Variant]:
+    return [variant for variant in params.variants for seed in params.seeds if params.trains(variant, seed)]
 
 
 def _counts(corpus: str, profile: Profile) -> dict[str, int]:
@@ -146,7 +150,8 @@ def _seconds(params: Params, corpus: str, elmo: Path, device: torch.device) -> d
         return timed(partial(update, store, rows, 1e-9)), decoding * typical.target
 
     baseline, editor = per_step_and_document("pointer_gen"), per_step_and_document("gpg")
-    costs = [editor if variant in EDITING else baseline for variant in params.variants for _ in params.seeds]
+    costs = [editor if variant in EDITING else baseline for variant in _trained(params)]
+    costs += [editor] * len(params.ablations)
     shared = {k} if profile.sweep.budget == 1 and "gpg" in params.variants else set()
     sweep = sum(baseline[0] + (editor[0] - baseline[0]) * other / k for other in set(params.k_sweep) - shared)
     steps = planned_steps(counts["train"], profile.train)
