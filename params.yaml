@@ -65,7 +65,7 @@ profiles:
       skip_mass: 0.3
       batch_size: 32
 
-  # The choice for quality: the same heads on a pretrained encoder-decoder. It wants a GPU, or patience.
+  # The same heads on a pretrained encoder-decoder. It wants a GPU, or patience.
   pretrained:
     download: {max_train: null, max_evaluation: null}
     prepare: {backbone: google-t5/t5-small, max_source: auto, max_summary: auto}
