@@ -9,6 +9,7 @@ from gpg.benchmark import suite, workload
 from gpg.benchmark.measure import matmul_flops
 from gpg.benchmark.workload import Size, make_network, make_pairs
 from gpg.data.batches import make_batch
+from gpg.model.heads import light_positions
 from gpg.model.softmax import add_softmaxes
 
 TINY = Size(20, 6, 4, vocabulary=200, embedding=8, hidden=8, positions=5, documents=2, beam=2)
@@ -20,9 +21,8 @@ def test_the_workload_is_calibrated_to_its_targets():
     network = make_network(TINY, "gpg", "joint", batch)
     likelihood = network(batch, lambda *_: candidates, workload.skip_threshold(network, batch, candidates))
     weight = workload.POINTING_GATE * likelihood.log_attention.exp()
-    assert (weight.sort(-1).values.cumsum(-1) > workload.SKIP_MASS).sum(-1).float().mean() == pytest.approx(
-        5, abs=0.4
-    )
+    edited = ~light_positions(weight, workload.SKIP_MASS)
+    assert edited.sum(-1).float().mean() == pytest.approx(TINY.positions, abs=0.4)
     assert likelihood.log_point.isfinite().sum() / likelihood.mask.sum() == pytest.approx(
         workload.KEPT_TERMS, abs=0.1
     )

@@ -51,9 +51,10 @@ def test_no_training_pair_left_is_an_error_and_leaves_nothing(tmp_path):
 def test_sources_and_training_summaries_are_cut_but_references_never(tmp_path):
     long = ("a b c d e f g h i", "a b c d e")
     prepared = prepare(tmp_path, train=[long], test=[(long[0] + " a", long[1])])
-    lengths = [side.lengths().tolist() for split in ("train", "test") for side in prepared.tokens(split)]
-    assert lengths == [[7], [4], [7], [6]]
-    assert all(side.values[-1] == END for side in prepared.tokens("train"))
+    train, test = prepared.tokens("train"), prepared.tokens("test")
+    sides = train.sources, train.targets, test.sources, test.targets
+    assert [side.lengths().tolist() for side in sides] == [[7], [4], [7], [6]]
+    assert all(side.values[-1] == END for side in sides)
 
 
 def test_the_vocabulary_comes_from_training_data_alone(tmp_path):
