@@ -94,6 +94,7 @@ class TrainSettings(Settings):
     weight_decay: NonNegativeFloat = 0.01
     clip_norm: PositiveFloat = 2.0
     coverage_loss: NonNegativeFloat = 0.0
+    pointing_bonus: NonNegativeFloat = 0.0
     validate_every: PositiveInt | None = None
     validation_pairs: PositiveInt = 2000
     patience: PositiveInt = 3

@@ -140,6 +140,26 @@ def test_coverage_loss_moves_attention_apart():
     assert overlaps[1] < overlaps[0] / 2
 
 
+def after_updates(variant, bonus):
+    store, network = toy.store_of([[2, 3, 4, 5, 6, 7]], [[3, 5, 6]]), toy.random_network(variant)
+    settings = TrainSettings(pointing_bonus=bonus)
+    update = Updater(network, settings, make_accelerator(ComputeSettings(device="cpu")))
+    losses = [update(store, np.arange(1), 0.01)[0] for _ in range(5)]
+    return losses, network(toy.make_batch(store, np.arange(1), toy.CPU)).pointing().sum()
+
+
+@pytest.mark.parametrize("variant", ["pointer_gen", "gpg"])
+def test_the_pointing_bonus_makes_a_model_point_and_is_not_in_the_reported_loss(variant):
+    (plain_losses, plain_pointing), (losses, pointing) = (after_updates(variant, b) for b in (0.0, 5.0))
+    assert losses[0] == plain_losses[0]
+    assert pointing > plain_pointing
+
+
+@pytest.mark.parametrize("variant", ["seq2seq", "gpg_ptr"])
+def test_the_pointing_bonus_does_nothing_to_a_model_without_a_gate(variant):
+    assert after_updates(variant, 5.0)[0] == pytest.approx(after_updates(variant, 0.0)[0], rel=1e-4)
+
+
 def test_an_epoch_has_every_pair_once_in_batches_of_like_length(prepared):
     store = prepared.tokens("train")
     batches, lengths = epoch_batches(store, 16, 1, 0), store.sources.lengths()

@@ -25,6 +25,11 @@ def coverage_loss(likelihood: Likelihood) -> Tensor:
     return attention_overlap(attention, attention.cumsum(1) - attention)[likelihood.mask].sum()
 
 
+def favouring_pointing(likelihood: Likelihood, bonus: float) -> Likelihood:
+    """Generating a token counts for exp(-bonus) of its probability."""
+    return likelihood._replace(log_generate=likelihood.log_generate - bonus * likelihood.mask)
+
+
 class Updater:
     def __init__(
         self,
@@ -62,6 +67,8 @@ class Updater:
 
         likelihood = self.network(batch, self.candidates, self.skip_below)
         loss = nll = -share * likelihood.log_prob().sum()
+        if self.settings.pointing_bonus:
+            loss = -share * favouring_pointing(likelihood, self.settings.pointing_bonus).log_prob().sum()
         if self.settings.coverage_loss:
             loss = loss + share * self.settings.coverage_loss * coverage_loss(likelihood)
         self.optimizer.zero_grad()
