@@ -71,13 +71,14 @@ profiles:
     prepare: {backbone: google-t5/t5-small, max_source: auto, max_summary: auto}
     align: {encoder: auto, layers: 2}
     model: {freeze_backbone: false, freeze_embeddings: true}
-    edit: {k: 6, relation: joint, relation_size: 256, scale: 8.0, skip_below: 0.01}
+    edit: {k: 6, relation: joint, relation_size: 256, scale: 4.0, skip_below: 0.01}
     train:
       epochs: 3
       max_steps: null
       batch_size: auto
       learning_rate: 0.001
       backbone_rate: 0.0005
+      pointing_bonus: 1.0
       validate_every: null
       validation_pairs: 500
     sweep: {budget: 0.25}
@@ -87,7 +88,8 @@ profiles:
       max_length: auto
       length_penalty: 1.0
       no_repeat_ngram: 3
-      skip_mass: 0.3
+      skip_mass: 0.1
+      shortlist: 32
       batch_size: 32
 
   # The paper's experiment: `make paper`. Each setting is the [paper]'s, its authors' [code]'s, or [ours].

@@ -113,6 +113,7 @@ class DecodeSettings(Settings):
     whole_words: bool = False
     coverage_penalty: NonNegativeFloat = 0.0
     skip_mass: Share = 0.0
+    shortlist: NonNegativeInt = 0
     pointing: float = 0.0
     source_only: bool = False
     batch_size: PositiveInt = 32

@@ -22,6 +22,7 @@ from gpg.decoding.explanation import explain
 from gpg.decoding.forced import force, padded
 from gpg.decoding.generate import generate
 from gpg.decoding.links import link_words
+from gpg.decoding.shortlist import scorer
 from gpg.errors import ConfigError, DataError
 from gpg.model.assembly import ModelConfig, build_model
 from gpg.model.folder import TrainedModel
@@ -64,6 +65,12 @@ def untrained(prepared, variant, relation="joint", **model):
     return TrainedModel(config, tokenizer, build_model(config, prepared.pretrained()).eval())
 
 
+@torch.no_grad()
+def stir_heads(network):
+    for weight in set(network.parameters()) - set(network.backbone.pretrained()):
+        weight += 0.05 * torch.randn(weight.shape, generator=torch.Generator().manual_seed(0))
+
+
 @pytest.mark.parametrize("family", WRITERS)
 @pytest.mark.parametrize(
     ("beams", "shortest", "penalty", "ngram"),
@@ -98,9 +105,7 @@ def test_the_cached_search_the_scorer_and_the_plain_twin_agree(prepared_for, fam
     prepared = prepared_for(family)
     model = untrained(prepared, variant, relation)
     network = model.network
-    with torch.no_grad():
-        for weight in set(network.parameters()) - set(network.backbone.pretrained()):
-            weight += 0.05 * torch.randn(weight.shape, generator=torch.Generator().manual_seed(0))
+    stir_heads(network)
     sources = [model.tokenizer.closed(ids) for ids in model.tokenizer.ids(SOURCES)]
     search = DecodeSettings(beam_size=3, max_length=7, length_penalty=0)
     best = [found[0] for found in generate(network, padded(network, sources), search)]
@@ -112,6 +117,49 @@ def test_the_cached_search_the_scorer_and_the_plain_twin_agree(prepared_for, fam
     memory = network.backbone.encode(batch.source)
     probs = network.distribution(memory, network.keys(memory), network.backbone.read(memory, batch.target))
     torch.testing.assert_close(probs.sum(-1), torch.ones_like(probs[..., 0]))
+
+
+@both
+@pytest.mark.parametrize("variant", EDITING)
+@torch.no_grad()
+def test_a_shortlist_gives_a_distribution_that_nears_the_exact_one_as_it_grows(prepared_for, family, variant):
+    prepared = prepared_for(family)
+    network = untrained(prepared, variant).network
+    stir_heads(network)
+    batch = make_batch(prepared.tokens("train"), np.arange(5), toy.CPU)
+    memory = network.backbone.encode(batch.source)
+    readout = network.backbone.read(memory, batch.target)
+
+    def distribution(shortlist, skip_mass=0.0):
+        heads = scorer(network, DecodeSettings(shortlist=shortlist))
+        return heads.distribution(memory, heads.keys(memory), readout, skip_mass, 0.5)
+
+    exact = distribution(0)
+    torch.testing.assert_close(distribution(10**6), exact, atol=1e-5, rtol=1e-3)
+    short, longer = ((distribution(size) - exact).abs().sum() for size in (2, 32))
+    assert short > longer > 0
+    torch.testing.assert_close(distribution(2, 0.5).sum(-1), torch.ones_like(exact[..., 0]))
+
+
+def test_a_shortlist_is_only_for_joint_edits_that_start_from_the_generator(prepared_for):
+    prepared, search = prepared_for("t5"), DecodeSettings(shortlist=4)
+    network = untrained(prepared, "gpg").network
+    assert scorer(network, search) is not network
+    assert scorer(network, search.model_copy(update={"source_only": True})) is network
+    for other in (untrained(prepared, "pointer_gen"), untrained(prepared, "gpg", "separable")):
+        assert scorer(other.network, search) is other.network
+
+
+def test_exact_decoding_ignores_a_models_shortlist(prepared_for, tmp_path):
+    model = untrained(prepared_for("t5"), "gpg")
+    stir_heads(model.network)
+    model.save(tmp_path / "whole")
+    search = model.config.decode.model_copy(update={"shortlist": 1})
+    TrainedModel(model.config.model_copy(update={"decode": search}), model.tokenizer, model.network).save(
+        tmp_path / "short"
+    )
+    whole, short = (gpg.load(tmp_path / name).summarize for name in ("whole", "short"))
+    assert short(SOURCES, exact=True) == whole(SOURCES) != short(SOURCES)
 
 
 @both

@@ -53,6 +53,7 @@ class Summarizer:
             "max_length": max(own.max_length, min_length or 0) if max_length is None else max_length,
             "pointing": own.pointing + pointing,
             "source_only": own.source_only or source_only,
-            "skip_mass": 0.0 if exact else own.skip_mass,
         }
+        if exact:
+            settings |= {"skip_mass": 0.0, "shortlist": 0}
         return summarize(self._model, texts, parse(DecodeSettings, settings, "summarize"))

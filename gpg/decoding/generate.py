@@ -8,6 +8,7 @@ from torch import Tensor
 from gpg.config import DecodeSettings
 from gpg.data.tokenizer import Tokenizer
 from gpg.decoding.search import Hypothesis, beam_search
+from gpg.decoding.shortlist import scorer
 from gpg.decoding.whole_words import WholeWords
 from gpg.model.backbone import Memory, Reorderable
 from gpg.model.heads import Keys
@@ -33,11 +34,11 @@ def generate(
     network: Mixture, source: Tensor, settings: DecodeSettings, tokenizer: Tokenizer | None = None
 ) -> list[list[Hypothesis]]:
     """The best hypotheses for each padded source (B,S), best first. `whole_words` needs the tokenizer."""
-    backbone = network.backbone
+    backbone, heads = network.backbone, scorer(network, settings)
 
     def step(last: Tensor, state: SearchState) -> tuple[Tensor, SearchState]:
         readout, decoder = backbone.step(state.memory, last, state.decoder)
-        probs = network.distribution(
+        probs = heads.distribution(
             state.memory, state.keys, readout, settings.skip_mass, settings.pointing_odds
         )
         probs[..., backbone.pad] = 0
@@ -50,7 +51,7 @@ def generate(
 
     memory = backbone.encode(source)
     nothing = torch.zeros_like(source[:, None], dtype=torch.float32)
-    state = SearchState(memory, network.keys(memory), backbone.begin(memory), nothing)
+    state = SearchState(memory, heads.keys(memory), backbone.begin(memory), nothing)
     words = None
     if settings.whole_words:
         assert tokenizer is not None

@@ -39,6 +39,7 @@ class Backbone(nn.Module, ABC):
     end: int
     hidden_size: int
     embedding_size: int
+    edits_from_query = False  # Whether a readout's prior is its query.
 
     def pretrained(self) -> list[nn.Parameter]:
         """The weights that `freeze_backbone` and `backbone_rate` are for."""

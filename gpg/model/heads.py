@@ -123,6 +123,12 @@ class Edit(Pointer):
         )
         return self.relation(first + key) + prior + self.log_scale.exp() * pointed
 
+    def shifts(self, memory: Memory, keys: Tensor, readout: Readout, positions: Tensor) -> Tensor:
+        """What pointing at each of these positions (B,T,J) adds to the prior: (B,T,J,E)."""
+        chosen = torch.arange(len(positions), device=positions.device)[:, None, None], positions
+        first = self.from_state(readout.state)[:, :, None] + keys[chosen]
+        return self.relation(first) + self.log_scale.exp() * memory.copies[chosen]
+
     def log_terms(
         self,
         memory: Memory,

@@ -67,7 +67,7 @@ class Mixture(nn.Module):
         mask = target != backbone.pad
         memory = backbone.encode(batch.source)
         readout = backbone.read(memory, F.pad(target[:, :-1], (1, 0), value=backbone.start))
-        log_gen, log_not_gen = self._log_gate(readout, pointing)
+        log_gen, log_not_gen = self.log_gate(readout, pointing)
 
         log_generate = torch.zeros_like(log_gen).masked_fill(mask, -torch.inf)
         if self.generates:
@@ -98,7 +98,7 @@ class Mixture(nn.Module):
         self, memory: Memory, keys: Keys, readout: Readout, skip_mass: float = 0.0, pointing: float = 0.0
     ) -> Tensor:
         """p(y) for every y: (B,T,V), within `skip_mass` of the exact one in total variation."""
-        log_gen, log_not_gen = self._log_gate(readout, pointing)
+        log_gen, log_not_gen = self.log_gate(readout, pointing)
         if self.generates:
             logits = readout.query @ memory.table.T
             probs = torch.softmax(logits, -1, out=logits).mul_(log_gen.exp()[..., None])
@@ -113,7 +113,7 @@ class Mixture(nn.Module):
             self.pointer.add_to(probs, memory, keys, readout, weight, skip_mass)
         return probs
 
-    def _log_gate(self, readout: Readout, pointing: float) -> tuple[Tensor, Tensor]:
+    def log_gate(self, readout: Readout, pointing: float) -> tuple[Tensor, Tensor]:
         """log p_gen and log (1 - p_gen): (B,T) each."""
         if self.gate is None:
             certain = readout.log_attention.new_zeros(readout.state.shape[:2])

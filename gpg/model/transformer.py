@@ -42,6 +42,8 @@ class TransformerBackbone(Backbone):
     Only pointing trains the weights and that term. Without it, this is the plain mean of the heads.
     """
 
+    edits_from_query = True
+
     def __init__(self, architecture: Architecture, settings: ModelSettings, weights: Path | None) -> None:
         super().__init__()
         self.architecture, self.frozen = architecture, settings.freeze_backbone
