@@ -22,7 +22,7 @@ from gpg.decoding.explanation import explain
 from gpg.decoding.forced import force, padded
 from gpg.decoding.generate import generate
 from gpg.decoding.links import link_words
-from gpg.decoding.shortlist import scorer
+from gpg.decoding.shortlist import shortlisted
 from gpg.errors import ConfigError, DataError
 from gpg.model.assembly import ModelConfig, build_model
 from gpg.model.folder import TrainedModel
@@ -131,7 +131,7 @@ def test_a_shortlist_gives_a_distribution_that_nears_the_exact_one_as_it_grows(p
     readout = network.backbone.read(memory, batch.target)
 
     def distribution(shortlist, skip_mass=0.0):
-        heads = scorer(network, DecodeSettings(shortlist=shortlist))
+        heads = shortlisted(network, shortlist, 0.5) or network
         return heads.distribution(memory, heads.keys(memory), readout, skip_mass, 0.5)
 
     exact = distribution(0)
@@ -141,13 +141,25 @@ def test_a_shortlist_gives_a_distribution_that_nears_the_exact_one_as_it_grows(p
     torch.testing.assert_close(distribution(2, 0.5).sum(-1), torch.ones_like(exact[..., 0]))
 
 
+@both
+@pytest.mark.parametrize("variant", EDITING)
+def test_tracing_with_every_piece_on_the_shortlist_is_exact(prepared_for, family, variant):
+    model = untrained(prepared_for(family), variant)
+    stir_heads(model.network)
+    sources = [model.tokenizer.closed(ids) for ids in model.tokenizer.ids(SOURCES)]
+    targets = [source[-2 - row % 4 :] for row, source in enumerate(reversed(sources))]
+    exact, whole, single = (dict(force(model.network, sources, targets, 0.5, 0, n)) for n in (0, 10**6, 1))
+    torch.testing.assert_close(whole, exact, atol=1e-4, rtol=1e-4)
+    assert all(np.isfinite(one.log_probs).all() for one in single.values())
+
+
 def test_a_shortlist_is_only_for_joint_edits_that_start_from_the_generator(prepared_for):
-    prepared, search = prepared_for("t5"), DecodeSettings(shortlist=4)
+    prepared = prepared_for("t5")
     network = untrained(prepared, "gpg").network
-    assert scorer(network, search) is not network
-    assert scorer(network, search.model_copy(update={"source_only": True})) is network
-    for other in (untrained(prepared, "pointer_gen"), untrained(prepared, "gpg", "separable")):
-        assert scorer(other.network, search) is other.network
+    assert shortlisted(network, 4, 0) and not shortlisted(network, 4, torch.inf)
+    assert not shortlisted(untrained(prepared, "pointer_gen").network, 4, 0)
+    assert not shortlisted(untrained(prepared, "gpg", "separable").network, 4, 0)
+    assert not shortlisted(toy.random_network("gpg", "joint"), 4, 0)
 
 
 def test_exact_decoding_ignores_a_models_shortlist(prepared_for, tmp_path):

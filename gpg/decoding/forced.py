@@ -9,6 +9,7 @@ from torch import Tensor
 
 from gpg.data.batches import Batch, by_length
 from gpg.data.store import Ragged, Rows
+from gpg.decoding.shortlist import shortlisted
 from gpg.model.mixture import Mixture
 
 Pieces = Sequence[Sequence[int]]
@@ -38,19 +39,26 @@ def padded(network: Mixture, pieces: Pieces) -> Tensor:
 
 @torch.inference_mode()
 def force(
-    network: Mixture, sources: Pieces, targets: Pieces, pointing: float = 0.0, skip_below: float = TRACE_SKIP
+    network: Mixture,
+    sources: Pieces,
+    targets: Pieces,
+    pointing: float = 0.0,
+    skip_below: float = TRACE_SKIP,
+    shortlist: int = 0,
 ) -> Iterator[tuple[int, Forced]]:
     """Each pair's index and result, shortest source first. No source or target may be empty."""
     if not sources:
         return
     lengths = np.array([len(source) for source in sources])
     size = max(1, BATCH_ROWS // (int(lengths.max()) * max(map(len, targets))))
+    short = shortlisted(network, shortlist, pointing)
 
     def chosen(side: Pieces, rows: Rows) -> Tensor:
         return padded(network, [side[row] for row in rows])
 
     for rows in by_length(lengths, np.arange(len(sources)), size):
-        found = network(Batch(rows, chosen(sources, rows), chosen(targets, rows)), None, skip_below, pointing)
+        batch = Batch(rows, chosen(sources, rows), chosen(targets, rows))
+        found = short.likelihood(batch, pointing) if short else network(batch, None, skip_below, pointing)
         parts = found.log_prob(), found.log_attention.exp(), found.pointing()
         log_probs, attention, pointed = (part.cpu().numpy() for part in parts)
         for index, row in enumerate(rows.tolist()):

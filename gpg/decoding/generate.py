@@ -8,7 +8,7 @@ from torch import Tensor
 from gpg.config import DecodeSettings
 from gpg.data.tokenizer import Tokenizer
 from gpg.decoding.search import Hypothesis, beam_search
-from gpg.decoding.shortlist import scorer
+from gpg.decoding.shortlist import shortlisted
 from gpg.decoding.whole_words import WholeWords
 from gpg.model.backbone import Memory, Reorderable
 from gpg.model.heads import Keys
@@ -34,7 +34,8 @@ def generate(
     network: Mixture, source: Tensor, settings: DecodeSettings, tokenizer: Tokenizer | None = None
 ) -> list[list[Hypothesis]]:
     """The best hypotheses for each padded source (B,S), best first. `whole_words` needs the tokenizer."""
-    backbone, heads = network.backbone, scorer(network, settings)
+    backbone = network.backbone
+    heads = shortlisted(network, settings.shortlist, settings.pointing_odds) or network
 
     def step(last: Tensor, state: SearchState) -> tuple[Tensor, SearchState]:
         readout, decoder = backbone.step(state.memory, last, state.decoder)

@@ -44,7 +44,9 @@ def write(
         sources = [model.tokenizer.closed(one.ids, most) for one in encoded]
         found = generate(network, padded(network, sources), settings, tokenizer)
         targets = [hypotheses[0].tokens if hypotheses else [end] for hypotheses in found]
-        for index, forced in force(network, sources, targets, settings.pointing_odds, skip):
+        for index, forced in force(
+            network, sources, targets, settings.pointing_odds, skip, settings.shortlist
+        ):
             pieces = [piece for piece in targets[index] if piece != end]
             summary = trace(
                 texts[rows[index]],
