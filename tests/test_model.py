@@ -259,3 +259,13 @@ def test_a_gradient_holds_no_subnormal_number():
     table = torch.eye(3).requires_grad_()
     softmax.target_log_probs(torch.tensor([[95.0, 0, 1]]), table, torch.tensor([0])).backward()
     assert table.grad[table.grad != 0].abs().min() > torch.finfo().tiny
+
+
+def test_a_sure_target_has_no_gradient_in_bf16():
+    table = torch.randn(50, 64, generator=torch.Generator().manual_seed(0)).requires_grad_()
+    targets = torch.arange(10)
+    queries = (3 * table[targets]).detach().requires_grad_()
+    with torch.autocast("cpu", torch.bfloat16):
+        log_probs = softmax.target_log_probs(queries, table, targets)
+    (0.3 * log_probs).sum().backward()
+    assert queries.grad.abs().max() < 1e-9 and table.grad.abs().max() < 1e-9

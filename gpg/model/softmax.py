@@ -36,8 +36,15 @@ def _log_softmax_(logits: Tensor) -> Tensor:
     return torch.log_softmax(logits, 1, out=logits)
 
 
-def _exp_(log_probs: Tensor) -> Tensor:
-    return log_probs.clamp_(min=FLOOR).exp_()
+def _errors_(log_probs: Tensor, targets: Tensor) -> Tensor:
+    """The probabilities, less 1 at each target.
+
+    Subtracting before any product lets a sure target's gradient vanish in bf16 too. Otherwise its row's
+    rounding error would remain, and Adam follows a steady gradient however small it is.
+    """
+    errors = log_probs.clamp_(min=FLOOR).exp_()
+    errors[torch.arange(len(targets), device=targets.device), targets] -= 1
+    return errors
 
 
 class _TargetLogProbs(torch.autograd.Function):
@@ -50,17 +57,17 @@ class _TargetLogProbs(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, queries: Tensor, table: Tensor, targets: Tensor, dtype: torch.dtype) -> Tensor:
         log_probs = table.new_empty(len(queries))
-        slope = table[targets] if any(ctx.needs_input_grad) else None
+        slope = torch.empty_like(queries) if any(ctx.needs_input_grad) else None
         queries, table = queries.to(dtype), table.to(dtype)
         room = KEPT_CHUNKS if ctx.needs_input_grad[1] else 0
         kept: list[Tensor] = []
         for rows, logits in _logits(queries, table, own=room):
             log_probs[rows] = _log_softmax_(logits).gather(1, targets[rows, None])[:, 0]
             if slope is not None:
-                probs = _exp_(logits)
-                slope[rows] -= probs.to(dtype) @ table
+                errors = _errors_(logits, targets[rows])
+                slope[rows] = -(errors.to(dtype) @ table)
                 if len(kept) < room:
-                    kept.append(probs)
+                    kept.append(errors)
         ctx.save_for_backward(queries, table, targets, slope, *kept)
         return log_probs
 
@@ -70,15 +77,18 @@ class _TargetLogProbs(torch.autograd.Function):
         gradient = None
         if ctx.needs_input_grad[1]:
             weighted = upstream[:, None] * queries
-            gradient = upstream.new_zeros(table.shape).index_add_(0, targets, weighted)
-            again = (_exp_(_log_softmax_(logits)) for _, logits in _logits(queries, table, first=len(kept)))
-            for probs, part in zip(
+            gradient = upstream.new_zeros(table.shape)
+            again = (
+                _errors_(_log_softmax_(logits), targets[rows])
+                for rows, logits in _logits(queries, table, first=len(kept))
+            )
+            for errors, part in zip(
                 chain(kept, again), weighted.split(CHUNK[table.device.type]), strict=False
             ):
                 if table.dtype == gradient.dtype:
-                    gradient.addmm_(probs.T, part, alpha=-1)
+                    gradient.addmm_(errors.T, part, alpha=-1)
                 else:
-                    gradient -= probs.to(table.dtype).T @ part.to(table.dtype)
+                    gradient -= errors.to(table.dtype).T @ part.to(table.dtype)
         return upstream[:, None] * slope, gradient, None, None
 
 
