@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch.nn import functional as F
 
 from gpg.config import EDITING
 from gpg.decoding.forced import Forced, force, padded
@@ -83,7 +82,7 @@ def _deltas(model: TrainedModel, source: list[int], pieces: list[int], weight: n
     network, backbone = model.network, model.network.backbone
     assert network.pointer is not None
     memory = backbone.encode(padded(network, [source]))
-    readout = backbone.read(memory, F.pad(padded(network, [pieces])[:, :-1], (1, 0), value=backbone.start))
+    readout = backbone.predict(memory, padded(network, [pieces]))
     probs = memory.table.new_zeros(1, len(pieces), len(memory.table))
     weights = torch.from_numpy(weight)[None].to(probs)
     network.pointer.add_to(probs, memory, network.keys(memory), readout, weights, 0.0)

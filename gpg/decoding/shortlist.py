@@ -54,7 +54,7 @@ class Shortlisted(NamedTuple):
         """Over every position, with each target token on its step's list. Padding's values mean nothing."""
         backbone, target = self.network.backbone, batch.target[..., None]
         memory = backbone.encode(batch.source)
-        readout = backbone.read(memory, F.pad(batch.target[:, :-1], (1, 0), value=backbone.start))
+        readout = backbone.predict(memory, batch.target)
         log_gen, log_not_gen = self.network.log_gate(readout, pointing)
         log_weight = log_not_gen[..., None] + readout.log_attention
         favoured = torch.cat([memory.ids[:, None].expand_as(log_weight), target], dim=-1)

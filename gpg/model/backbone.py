@@ -41,6 +41,10 @@ class Backbone(nn.Module, ABC):
     embedding_size: int
     edits_from_query = False  # Whether a readout's prior is its query.
 
+    def predict(self, memory: Memory, target: Tensor) -> Readout:
+        """The readout for each token of `target` (B,T), given the tokens before it."""
+        return self.read(memory, nn.functional.pad(target[:, :-1], (1, 0), value=self.start))
+
     def pretrained(self) -> list[nn.Parameter]:
         """The weights that `freeze_backbone` and `backbone_rate` are for."""
         return []

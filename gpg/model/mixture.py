@@ -66,7 +66,7 @@ class Mixture(nn.Module):
         backbone, target = self.backbone, batch.target
         mask = target != backbone.pad
         memory = backbone.encode(batch.source)
-        readout = backbone.read(memory, F.pad(target[:, :-1], (1, 0), value=backbone.start))
+        readout = backbone.predict(memory, target)
         log_gen, log_not_gen = self.log_gate(readout, pointing)
 
         log_generate = torch.zeros_like(log_gen).masked_fill(mask, -torch.inf)
