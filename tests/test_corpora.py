@@ -214,7 +214,7 @@ def test_output_does_not_depend_on_place_and_survives_a_failed_rerun(write, tmp_
 
 
 def test_an_unknown_name_needs_a_path(write):
-    with pytest.raises(DataError, match=r"'mine' is none of news, .*\+files\.mine=PATH"):
+    with pytest.raises(DataError, match=r"'mine' is none of news, .*\+\+files\.mine=PATH"):
         write("mine")
 
 

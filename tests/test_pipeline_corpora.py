@@ -60,7 +60,7 @@ def test_a_csv_fine_tunes_a_model_in_one_line(tmp_path, trained):
     rows = "".join(f"{pair.source};{pair.summary}\r\n" for pair in toy.pairs(150, seed=5))
     (tmp_path / "mine.csv").write_text("Text;Headline\r\n" + rows)
     project = Project.create(tmp_path / "project", {"profiles.smoke.train.learning_rate": 1e-5})
-    changes = ["corpora=[mine]", f"+files.mine={tmp_path / 'mine.csv'}", "variants=[gpg]", "k_sweep=[]"]
+    changes = ["corpora=[mine]", f"++files.mine={tmp_path / 'mine.csv'}", "variants=[gpg]", "k_sweep=[]"]
     project.run(
         "dvc", "exp", "run", *(f"-S{change}" for change in [*changes, f"start_from={trained('gpg')}"])
     )

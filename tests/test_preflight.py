@@ -14,7 +14,7 @@ from gpg.settings.resolve import load_params
 def params(tmp_path, monkeypatch):
     shutil.copy(Path(__file__).parents[1] / "params.yaml", tmp_path)
     monkeypatch.chdir(tmp_path)
-    changes = ["profile=smoke", "corpora=[gigaword]", "compute.device=cpu", f"+files.gigaword={tmp_path}"]
+    changes = ["profile=smoke", "corpora=[gigaword]", "compute.device=cpu", f"++files.gigaword={tmp_path}"]
     return load_params([*changes, "align.encoder=elmo", f"align.elmo={write_elmo(tmp_path / 'elmo')}"])
 
 

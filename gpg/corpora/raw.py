@@ -88,7 +88,7 @@ def _open(name: str, path: str | None, reading: Reading) -> dict[str, Part]:
         return hosted_parts(name, reading)
     raise DataError(
         f"params.yaml: corpora: '{name}' is none of {', '.join(CITATIONS)}. "
-        f"If it is your own, add -S +files.{name}=PATH."
+        f"If it is your own, add -S ++files.{name}=PATH."
     )
 
 
