@@ -3,14 +3,21 @@
 from copy import deepcopy
 
 import pytest
+import test_transformer
 import torch
 import toy
+from elmo_weights import write_elmo
 from test_model import distribution, every_model, gradients
+from test_transformer import both, corpus, prepared_for  # noqa: F401
+from test_wrap import PAIRS, SOURCES, write_hub
 
 import gpg
+from gpg.align.encoders import open_encoder
 from gpg.decoding.generate import generate
-from gpg.settings.schema import VARIANTS, DecodeSettings
+from gpg.inference.wrapping import wrap
+from gpg.settings.schema import VARIANTS, DecodeSettings, EncoderSettings
 
+CUDA = torch.device("cuda")
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
 
@@ -42,3 +49,68 @@ def test_every_model_trains_and_decodes_on_a_gpu_and_loads_on_a_cpu(prepared, tm
     for device in ("cuda", "cpu"):
         (result,) = gpg.load(tmp_path / "model", device).summarize(["the closure of the old mill"])
         assert result.summary == "mill closes"
+
+
+def said(results):
+    return [[(word.text, word.mode, word.source_span) for word in one.words] for one in results]
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+@pytest.mark.parametrize("exact", [False, True])
+def test_summaries_and_their_traces_are_the_cpus(trained, variant, exact):
+    ours, theirs = (gpg.load(trained(variant), device) for device in ("cuda", "cpu"))
+    assert said(ours.summarize(SOURCES, exact=exact)) == said(theirs.summarize(SOURCES, exact=exact))
+
+
+def test_a_training_that_began_on_a_gpu_goes_on_there(prepared, tmp_path):
+    def stop(curve):
+        raise KeyboardInterrupt
+
+    settings, steps = {"device": "cuda", "validate_every": 20, "patience": 99}, []
+    with pytest.raises(KeyboardInterrupt):
+        toy.train(toy.untrained(prepared, "gpg"), prepared, tmp_path / "checkpoint", stop, **settings)
+    model = toy.untrained(prepared, "gpg")
+    toy.train(
+        model, prepared, tmp_path / "checkpoint", lambda curve: steps.append(curve[-1]["step"]), **settings
+    )
+    assert steps[0] == 40
+    (result,) = toy.summarize(model, ["the closure of the old mill"], DecodeSettings())
+    assert result.summary == "mill closes"
+
+
+@both
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_a_pretrained_backbone_learns_in_bf16(prepared_for, tmp_path, family, variant):  # noqa: F811
+    prepared = prepared_for(family)
+    model = test_transformer.untrained(prepared, variant, freeze_embeddings=False)
+    progress = toy.train(model, prepared, tmp_path / "checkpoint", device="cuda", epochs=4)
+    losses = [point["validation_loss"] for point in progress.curve if "validation_loss" in point]
+    assert progress.best_loss < 0.9 * losses[0]
+    assert all(
+        one.summary for one in toy.summarize(model, SOURCES, DecodeSettings(max_length=8, shortlist=8))
+    )
+
+
+@both
+def test_a_model_wrapped_on_a_gpu_writes_and_traces_as_on_a_cpu(family, tiny_bert, tmp_path, monkeypatch):
+    monkeypatch.setattr("gpg.model.engine.FAMILIES", ())
+    wrap(write_hub(family, tmp_path / "hub"), tmp_path / "wrapped", PAIRS, str(tiny_bert), CUDA)
+    ours, theirs = (gpg.load(tmp_path / "wrapped", device) for device in ("cuda", "cpu"))
+    assert said(ours.summarize(SOURCES)) == said(theirs.summarize(SOURCES))
+    sources, summaries = [pair.source for pair in PAIRS], [pair.summary for pair in PAIRS]
+    assert said(ours.trace(sources, summaries)) == said(theirs.trace(sources, summaries))
+
+
+def test_an_aligner_gives_the_cpus_vectors(tiny_bert, tmp_path):
+    settings = EncoderSettings(encoder=str(tiny_bert))
+    with torch.inference_mode():
+        ours, theirs = (open_encoder(settings, tmp_path, device)(SOURCES) for device in (CUDA, toy.CPU))
+    torch.testing.assert_close(ours.vectors, theirs.vectors, check_device=False, atol=1e-4, rtol=1e-4)
+
+
+def test_elmo_gives_the_cpus_vectors(tmp_path):
+    settings, weights = EncoderSettings(encoder="elmo"), write_elmo(tmp_path)
+    with torch.inference_mode():
+        ours, theirs = (open_encoder(settings, weights, device)(SOURCES) for device in (CUDA, toy.CPU))
+    # cuDNN's convolutions round to TF32.
+    torch.testing.assert_close(ours.vectors, theirs.vectors, check_device=False, atol=2e-2, rtol=0)
