@@ -35,7 +35,8 @@ def test_ablations_and_a_test_set_add_their_own_results_and_train_no_other(tmp_p
     assert {"lead", "pointer_gen", "gpg"} <= {row["variant"] for row in project.table("test_sets.csv")}
 
     project.run("gpgsum", "record", corpus)
-    recorded = b"".join(file.read_bytes() for file in (project.folder / "reports/studies" / corpus).iterdir())
+    study = project.folder / "reports/studies" / corpus
+    recorded = b"".join(file.read_bytes() for file in study.rglob("*") if file.is_file())
     assert not [
         pair for pair in [*toy.pairs(260), *toy.pairs(40, seed=9)] if pair.source.encode() in recorded
     ]
