@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
+from tqdm import tqdm
 
 from gpg.model.device import each_batch
 from gpg.model.mixture import Mixture
@@ -17,7 +18,7 @@ BATCH_ROWS = 16_000
 
 
 def score_references(
-    network: Mixture, store: TokenStore, rows: Rows, pairs: Sequence[Pair]
+    network: Mixture, store: TokenStore, rows: Rows, pairs: Sequence[Pair], label: str = ""
 ) -> dict[str, list[float]]:
     """For each of these rows, whose texts are `pairs`, the values behind perplexity and pointing."""
     lengths, pieces = store.sources.lengths(), store.targets.lengths()[rows]
@@ -33,8 +34,10 @@ def score_references(
         same = batch.target[..., None] == batch.source[:, None]
         sums = [-likelihood.log_prob().sum(1), (pointing * same).sum((1, 2)), (pointing * ~same).sum((1, 2))]
         values[:, places] = torch.stack(sums).cpu().numpy()
+        bar.update(len(places))
 
-    each_batch(score, by_length(lengths[rows], np.arange(len(rows)), size), network.device)
+    with tqdm(total=len(rows), desc=f"{label} perplexity", unit="pair", mininterval=1, delay=3) as bar:
+        each_batch(score, by_length(lengths[rows], np.arange(len(rows)), size), network.device)
     counted = np.array([len(words(pair.summary)) + 1 for pair in pairs])
     found = {"nll": nll, "pieces": pieces, "words": counted, "copied": copied, "edited": edited}
     return {name: column.tolist() for name, column in found.items()}

@@ -22,5 +22,6 @@ def measure_likelihood(trial: Trial, out: Path) -> None:
     """Writes each split's values by document."""
     network, prepared = trial.load_model().network, Prepared.open(paths.PREPARED / trial.run.corpus)
     for split in trial.pairs:
-        columns = score_references(network, prepared.tokens(split), *prepared.held_out(split))
+        label = f"{trial.run.label} {split}"
+        columns = score_references(network, prepared.tokens(split), *prepared.held_out(split), label)
         records.save(out / f"{split}.json", columns)
