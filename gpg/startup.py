@@ -13,3 +13,13 @@ def tune_process() -> None:
     # imported and again at exit, would cost each process a second or two.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+
+
+def keep_few_kernels() -> None:
+    """For a command that streams, before its first model runs.
+
+    oneDNN and PyTorch's wrapper of it keep a compiled kernel for each shape, up to 1,024. A search meets new
+    shapes all the time, so memory would grow by half a gigabyte over a long file, for no gain in speed.
+    """
+    for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(name, "64")

@@ -5,6 +5,7 @@ import platform
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from statistics import median
 from threading import Event, Thread
 from typing import Any
@@ -12,6 +13,8 @@ from typing import Any
 import psutil
 import torch
 from torch.utils.flop_counter import FlopCounterMode
+
+from gpg.model.products import inner_products
 
 Work = Callable[[], object]
 
@@ -80,9 +83,8 @@ def matmul_flops(work: Work) -> int:
 
 
 def matmul_peak(device: torch.device) -> float:
-    """Float32 operations per second, at the best of several large products."""
+    """Float32 operations per second, at the best of several large products in either library."""
     size = 2048 if device.type == "cpu" else 8192
     matrix, product = torch.randn(2, size, size, device=device)
-    return (
-        2 * size**3 / min(seconds(lambda: torch.mm(matrix, matrix, out=product), device, 1) for _ in range(8))
-    )
+    works = [partial(torch.mm, matrix, matrix, out=product), partial(inner_products, matrix, matrix)]
+    return 2 * size**3 / min(seconds(work, device, 1) for work in 4 * works)

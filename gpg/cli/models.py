@@ -1,7 +1,7 @@
 """Commands that use a trained model."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -17,6 +17,10 @@ from gpg.cli.options import (
     file_settings,
 )
 from gpg.errors import ConfigError
+from gpg.startup import keep_few_kernels
+
+if TYPE_CHECKING:
+    from gpg.model.folder import TrainedModel
 
 AsJson = Annotated[
     bool, typer.Option("--json", help="Give each word's mode, spans, support and probability.")
@@ -57,12 +61,11 @@ def summarize(
     from gpg.api.options import Options
     from gpg.api.streaming import summaries
     from gpg.cli.streams import documents_of, print_results, readiness
-    from gpg.loading import open_model
     from gpg.settings.schema import parse
 
     options = parse(Options, {name: given[name] for name in Options.model_fields}, "summarize")
     documents = documents_of(file, file_settings(source_column, None, None, separator, quoting), per_file)
-    results = summaries(open_model(model, device), documents, options, readiness(file), needs_words=as_json)
+    results = summaries(_open(model, device), documents, options, readiness(file), needs_words=as_json)
     print_results(results, as_json)
 
 
@@ -79,11 +82,10 @@ def explain(
     """Show where each word of each summary came from."""
     from gpg.api.explaining import explain_documents
     from gpg.cli.streams import documents_of, notice_unused_summaries, readiness
-    from gpg.loading import open_model
 
     _check_page(html, file)
     columns = file_settings(source_column, None, None, separator, quoting)
-    models = [(name, open_model(name, device)) for name in model]
+    models = [(name, _open(name, device)) for name in model]
     explain_documents(models, documents_of(file, columns, per_file), html, readiness(file))
     if file and not per_file:
         notice_unused_summaries(file, columns)
@@ -107,14 +109,13 @@ def trace(
     from gpg.api.streaming import traces
     from gpg.cli.streams import print_results, readiness
     from gpg.corpora.readers import read_rows
-    from gpg.loading import open_model
 
     _check_page(html, file)
     if as_json and html:
         raise ConfigError("trace: --json and --html are two forms of the output. Give one of them.")
     columns = file_settings(source_column, summary_column, references_column, separator, quoting)
     documents = from_rows(read_rows(file, columns, needs_summary=True), with_summaries=True)
-    opened = open_model(model, device)
+    opened = _open(model, device)
     if as_json:
         print_results(traces(opened, documents, readiness(file)), as_json)
     else:
@@ -136,12 +137,11 @@ def align(
     from gpg.api.documents import from_rows
     from gpg.corpora.readers import read_rows
     from gpg.inference.links import link_lines
-    from gpg.loading import open_model
 
     columns = file_settings(source_column, summary_column, references_column, separator, quoting)
     pairs = list(from_rows(read_rows(file, columns, needs_summary=True), with_summaries=True))
     sources, summaries = [pair.text for pair in pairs], [pair.summary or "" for pair in pairs]
-    for line in link_lines(open_model(model, device), sources, summaries, prior):
+    for line in link_lines(_open(model, device), sources, summaries, prior):
         print(line)
 
 
@@ -150,3 +150,10 @@ def _check_page(html: Path | None, file: str | None) -> None:
         raise ConfigError(f"--html: {html} is the input file. Give the page another name.")
     if html and html.is_dir():
         raise ConfigError(f"--html: {html} is a folder. Give the page's file name.")
+
+
+def _open(model: str, device: str) -> "TrainedModel":
+    from gpg.loading import open_model
+
+    keep_few_kernels()
+    return open_model(model, device)
