@@ -19,7 +19,8 @@ def keep_few_kernels() -> None:
     """For a command that streams, before its first model runs.
 
     oneDNN and PyTorch's wrapper of it keep a compiled kernel for each shape, up to 1,024. A search meets new
-    shapes all the time, so memory would grow by half a gigabyte over a long file, for no gain in speed.
+    shapes all the time, so memory would grow by half a gigabyte over a long file. Keeping few costs some
+    speed (about 7% on a Xeon), so this is no part of `tune_process`.
     """
     for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
         os.environ.setdefault(name, "64")
