@@ -237,8 +237,19 @@ def test_a_line_on_an_open_pipe_is_given_at_once(pipe):
         take()
 
 
-def test_a_titled_table_is_read_from_a_pipe(pipe):
+def test_a_table_is_read_from_a_pipe(pipe):
     writer, take = pipe
-    writer.write(b'Our texts\ntext\tid\n"a ""b"""\t1\nc\t2\n')
+    writer.write(b'text\tid\n"a ""b"""\t1\nc\t2\n')
     writer.close()
     assert [take(), take()] == ['a "b"', "c"]
+
+
+@pytest.mark.parametrize("at_once", [True, False])
+def test_a_title_on_a_pipe_needs_a_setting_however_the_lines_arrive(pipe, at_once):
+    writer, take = pipe
+    table = b"text\tid\na\t1\n"
+    writer.write(b"Our texts\n" + table * at_once)
+    assert take() == "Our texts"
+    writer.write(table * (not at_once))
+    with pytest.raises(DataError, match=r"standard input:2: .*--source-column"):
+        take()

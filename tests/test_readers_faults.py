@@ -2,6 +2,8 @@
 
 import gzip
 import json
+import logging
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -9,10 +11,11 @@ from hypothesis import strategies as st
 from layouts import parquet_bytes, write_files, zip_bytes
 from test_readers import FORMATS, HEADER, PAIRS, ROWS, read, table, workbook
 
-from gpg.corpora.readers import read_pairs, records, streams
-from gpg.errors import DataError
+from gpg.corpora.readers import read_pairs, read_rows, records, streams
+from gpg.corpora.readers.articles import read_articles
+from gpg.errors import DataError, terminal
 
-LONG = "x" * (streams.MAX_RECORD + 1)
+LONG = "x" * (streams.MAX_TEXT + 1)
 FAULTS = {
     "header.csv": ("source,summary\n", "no rows"),
     "no-summary.csv": (
@@ -102,8 +105,38 @@ def test_damage_anywhere_gives_pairs_or_one_line(tmp_path_factory, name, at, jun
         assert name in str(error)
 
 
-def test_a_long_record_under_the_limit_is_read(tmp_path):
-    assert read(tmp_path, "a.csv", table([(LONG[:1_000_000], "b")]))[0].source == LONG[:1_000_000]
+@pytest.mark.parametrize("name", ["a.csv", "a.tsv", "a.json", "a.jsonl", "a.parquet"])
+def test_a_text_at_the_limit_is_read(tmp_path, name):
+    text = LONG[3:] + 'é"'
+    assert len(read(tmp_path, name, FORMATS[name]([(text, "b")]))[0].source) == streams.MAX_TEXT
+
+
+@pytest.mark.parametrize("end", ["", "\n", "\r\n"])
+@pytest.mark.parametrize("reader", [read_rows, read_articles])
+def test_a_line_end_does_not_count_towards_the_limit(tmp_path, reader, end):
+    write_files(tmp_path, {"at.txt": LONG[1:] + end, "over.txt": LONG + end})
+    assert [len(row.source) for row in reader(str(tmp_path / "at.txt"))] == [streams.MAX_TEXT]
+    with pytest.raises(DataError, match="over the limit of 5,000,000"):
+        list(reader(str(tmp_path / "over.txt")))
+
+
+def test_json_may_nest_as_deep_as_its_limit(tmp_path):
+    def nested(levels):
+        return '{"source": "a", "summary": "b", "x": ' + "[" * (levels - 1) + "1" + "]" * (levels - 1) + "}"
+
+    assert len(read(tmp_path, "a.jsonl", nested(200))) == 1
+    assert fault_of(tmp_path, "a.jsonl", nested(201)).match("limit of 200 levels")
+
+
+def test_an_escape_character_in_a_name_never_reaches_the_terminal(tmp_path, capsys, monkeypatch):
+    for setting in ("handlers", "level", "propagate"):  # Put back afterwards.
+        monkeypatch.setattr(logging.getLogger("gpg"), setting, getattr(logging.getLogger("gpg"), setting))
+    with terminal():
+        read(tmp_path, "\x1b[2J.csv", table())
+    assert "\\x1b[2J.csv: read as" in capsys.readouterr().err
+    for fail in (lambda path: list(read_pairs(str(path))), Path.read_text):
+        with pytest.raises(SystemExit, match=r"/\\x1b\[2J\\x9b: "), terminal():
+            fail(tmp_path / "\x1b[2J\x9b")
 
 
 @pytest.mark.parametrize(

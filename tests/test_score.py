@@ -151,6 +151,30 @@ def test_references_may_be_in_a_named_list_or_in_several_keys(run):
         run("a\nb\n", references)
 
 
+RESULTS = [{"reference": "mill shuts today", "summary": "mill closes"}, {"reference": "a b", "summary": "c"}]
+
+
+def test_a_column_is_never_scored_against_itself(run, tmp_path):
+    predictions = lines(row["summary"] for row in RESULTS)
+    apart = run(predictions, lines(row["reference"] for row in RESULTS))
+    named = FileSettings(references_column="reference")
+    file = tmp_path / "results.jsonl"
+    file.write_text(objects(RESULTS))
+    assert score_files(file, file, named) == apart != PERFECT
+    assert compare_files(tmp_path / "predictions.txt", file, file, named)["against"] == apart
+    for copy in (predictions, objects(RESULTS)):
+        assert run(copy, objects(RESULTS), references_column="reference") == apart
+    for columns in (FileSettings(), FileSettings(references_column=["reference", "summary"])):
+        with pytest.raises(DataError, match="scored against itself"):
+            score_files(file, file, columns)
+    file.write_text(objects({"summary": row["summary"], "references": [row["reference"]]} for row in RESULTS))
+    assert score_files(file, file) == apart
+
+
+def test_a_summary_that_is_no_prediction_stays_a_reference_beside_named_ones(run):
+    assert run("mill closes\na b\n", objects(RESULTS), references_column="reference") == PERFECT
+
+
 def test_a_stray_carriage_return_shifts_no_summary(run):
     assert run("a b\rc d\ne f\ng h\n", "a b c d\ne f\ng\rh\n") == PERFECT
 

@@ -83,6 +83,14 @@ def test_a_line_is_answered_while_standard_input_stays_open(trained, name, line)
         assert process.wait() == 0
 
 
+def test_a_short_file_may_be_redirected_to_standard_input(tmp_path, monkeypatch, trained, capsys):
+    (tmp_path / "texts.txt").write_text(f"{MILL}\n{MILL}\n")
+    with (tmp_path / "texts.txt").open() as file:
+        monkeypatch.setattr(sys, "stdin", file)
+        app(["summarize", "--model", str(trained("gpg"))], standalone_mode=False)
+    assert capsys.readouterr().out == "mill closes\n" * 2
+
+
 def test_ctrl_c_leaves_whole_lines_in_order_and_no_traceback(trained, tmp_path):
     rows = (json.dumps({"id": f"a{number}", "text": TEXTS[number % 40]}) for number in range(20_000))
     (tmp_path / "many.jsonl").write_text("\n".join(rows))

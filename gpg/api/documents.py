@@ -1,39 +1,72 @@
 """What users hand to a model, from a file, a program or a request, checked and in one form."""
 
+import io
+import math
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gpg.api import limits
+from gpg.corpora.readers import part_rows
 from gpg.corpora.readers.cells import normalised
-from gpg.corpora.readers.columns import choose
-from gpg.corpora.readers.rows import Row
+from gpg.corpora.readers.columns import CHAT_NAMES, Chosen, Column, choose
+from gpg.corpora.readers.delimited import delimited_rows
+from gpg.corpora.readers.rows import Part, Reading, Row
+from gpg.corpora.readers.streams import lines
 from gpg.errors import DataError
 from gpg.settings.columns import FileSettings
+from gpg.text.sentences import marks_to_lines, span_with_marks
+
+if TYPE_CHECKING:
+    from gpg.tracing.words import Summary
 
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
-_USUAL_COLUMNS = FileSettings()
 
 
 class Document(NamedTuple):
+    """A model reads `text` and `summary`, in which sentence marks are line breaks, as in training."""
+
     text: str
-    id: str | None = None
-    summary: str | None = None  # Given, to be traced.
+    id: str | None
+    summary: str | None  # To be traced.
+    given_text: str
+    given_summary: str | None
+
+    def as_given(self, result: "Summary") -> "Summary":
+        """The result with this document's id, and with spans into the texts as they were given."""
+        if (self.text, self.summary) == (self.given_text, self.given_summary):
+            return replace(result, id=self.id)
+        in_source = span_with_marks(self.given_text)
+        in_summary = span_with_marks(self.given_summary or "")
+
+        def moved(one: "Summary") -> "Summary":
+            words = []
+            for word in one.words:
+                word = replace(word, source_span=word.source_span and in_source(word.source_span))
+                if self.given_summary:
+                    word = replace(word, summary_span=in_summary(word.summary_span))
+                words.append(word)
+            return replace(one, summary=self.given_summary or one.summary, words=tuple(words))
+
+        return replace(moved(result), id=self.id, alternatives=tuple(map(moved, result.alternatives)))
 
 
 def checked(place: str, text: object, id: str | None = None, summary: object = None) -> Document:
+    """Every text passes here, whether it comes from a command, a program or a request."""
     source = _string(text, place, "text", limits.SOURCE_CHARACTERS)
     if id is not None:
         _string(id, place, "id", limits.SOURCE_CHARACTERS)
     if summary is None:
-        return Document(source, id)
+        return Document(marks_to_lines(source), id, None, source, None)
     given = _string(summary, place, "summary", limits.SUMMARY_CHARACTERS)
-    if (words := len(given.split())) > limits.SUMMARY_WORDS:
+    traced = marks_to_lines(given)
+    if (words := len(traced.split())) > limits.SUMMARY_WORDS:
         raise DataError(
             f"{place}: the summary has {words:,} words, over the limit of {limits.SUMMARY_WORDS:,}. "
             "Give it in parts."
         )
-    return Document(source, id, given)
+    return Document(marks_to_lines(source), id, traced, source, given)
 
 
 def from_rows(rows: Iterable[Row], with_summaries: bool = False) -> Iterator[Document]:
@@ -64,20 +97,58 @@ def one_by_one(values: Any, caller: str) -> Iterator[Any]:
         raise DataError(f"{caller}: got {type(values).__name__}. Give a list of texts.") from None
 
 
-def from_value(value: Any, place: str, with_summary: bool = False) -> Document:
-    """`with_summary` takes a record's `summary` as one to be traced."""
-    if not isinstance(value, Mapping):
-        return checked(place, value)
-    names, cells = list(value), list(value.values())
+class _Request(Reading):
+    """Chooses columns as `summarize` does, and also a summary to trace: `summary`, or a chat's answer."""
+
+    def choose(self, name: str, header: Sequence[object], place: str) -> Chosen:
+        names = [normalised(cell) for cell in header]
+        if len(names) == 1 and names[0] not in ("id", *CHAT_NAMES):
+            return Chosen({"source": Column(0)})
+        chosen = _usual_columns(header, place)
+        if names.count("summary") > 1 or names.count("id") > 1:
+            raise DataError(f"{place}: two columns are named 'summary' or 'id'. Rename one.")
+        if "summary" in names:
+            chosen.roles["summary"] = Column(names.index("summary"))
+        elif names[chosen.roles["source"].position] in CHAT_NAMES:
+            chosen.roles["summary"] = chosen.roles["source"]
+        return chosen
+
+
+def _usual_columns(header: Sequence[object], place: str) -> Chosen:
     try:
-        roles = choose(_USUAL_COLUMNS, names, place, needs_summary=False).roles
-    except DataError as error:
+        return choose(FileSettings(), header, place, needs_summary=False)
+    except DataError as error:  # Its remedy is a setting, which only commands have.
         fault = str(error).rpartition(". ")[0]
         raise DataError(f"{fault}. Give the text as 'text', with no other field that could be it.") from None
-    by_name = dict(zip(map(normalised, names), cells, strict=True))
-    id = cells[roles["id"]] if "id" in roles else None
-    summary = by_name.get("summary") if with_summary else None
-    return checked(place, cells[roles["source"]], None if id is None else str(id), summary)
+
+
+def from_csv(body: bytes, name: str) -> Iterator[Document]:
+    """A request's CSV, read as a command reads that file. A row with a summary is one to be traced."""
+    reading = _Request(needs_summary=False)
+    part = Part(lambda: delimited_rows(lambda: lines(io.BytesIO(body), name), name, reading))
+    for row in part_rows(part, reading):
+        yield checked(row.place, row.source, row.id or None, row.summary or None)
+
+
+def from_value(value: Any, place: str, with_summary: bool = False) -> Document:
+    """A text, or a record read as a row of JSON Lines is. A missing text is refused, not taken as blank.
+
+    `with_summary` is for a request: a lone field is the text, and a record's summary is one to be traced.
+    """
+    if not isinstance(value, Mapping):
+        return checked(place, value)
+    names = list(value)
+    # A data frame's records hold arrays in place of lists.
+    cells = [cell.tolist() if hasattr(cell, "tolist") else cell for cell in value.values()]
+    reading = _Request(needs_summary=False)
+    chosen = reading.choose(place, names, place) if with_summary else _usual_columns(names, place)
+    given = {role: cells[column.position] for role, column in chosen.roles.items()}
+    text, summary = given["source"], given.get("summary")
+    if not isinstance(text, str | int | float | list) or (isinstance(text, float) and math.isnan(text)):
+        raise DataError(f"{place}: the text is {type(text).__name__}, not a string. Give a string.")
+    row = reading.row(place, place, cells, chosen)
+    has_summary = row.summary or summary == ""
+    return checked(place, row.source, row.id or None, row.summary if has_summary else None)
 
 
 def _string(value: object, place: str, what: str, most: int) -> str:

@@ -1,8 +1,8 @@
 """The most that one call takes. docs/summarizing.md states them. Past them comes a refusal, at once."""
 
-from gpg.corpora.readers.streams import MAX_RECORD
+from gpg.corpora.readers.streams import MAX_TEXT
 
-SOURCE_CHARACTERS = MAX_RECORD
+SOURCE_CHARACTERS = MAX_TEXT
 # Of a summary that is given to be traced.
 SUMMARY_WORDS, SUMMARY_CHARACTERS = 5_000, 50_000
 # Of a search.

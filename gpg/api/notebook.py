@@ -12,7 +12,7 @@ MOST_SHOWN = 20
 
 def shown(result: Result) -> Summary:
     """The summary keeps its source for the view. That is no field, so it is never printed or compared."""
-    object.__setattr__(result.summary, "_source", result.document.text)
+    object.__setattr__(result.summary, "_source", result.document.given_text)
     object.__setattr__(result.summary, "_repr_html_", partial(_view, [result.summary]))
     return result.summary
 

@@ -5,7 +5,6 @@ batches. So the first block is one batch, to answer soon, and later ones grow.
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 from gpg.api.documents import Document
@@ -68,7 +67,7 @@ def summaries(
             )
             for document, one in zip(block, written, strict=True):
                 notices.add(document.text, one)
-                yield Result(document, replace(one.result, id=document.id))
+                yield Result(document, document.as_given(one.result))
         notices.give()
 
     return results()
@@ -82,5 +81,5 @@ def traces(
     for block in blocks(model, documents, model.config.decode.batch_size, more_is_ready):
         traced = trace_given(model, [one.text for one in block], [one.summary or "" for one in block], done)
         for document, one in zip(block, traced, strict=True):
-            yield Result(document, replace(one.result, id=document.id))
+            yield Result(document, document.as_given(one.result))
         done += len(block)

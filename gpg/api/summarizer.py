@@ -67,7 +67,7 @@ class Summarizer:
         if blank := [number for number, summary in enumerate(given, 1) if summary is None]:
             raise DataError(f"trace: pair {blank[0]}: the summary is None, not a string. Give a string.")
         documents = [
-            checked(f"trace: pair {number}", source.text, source.id, summary)
+            checked(f"trace: pair {number}", source.given_text, source.id, summary)
             for number, (source, summary) in enumerate(zip(read, given, strict=True), 1)
         ]
         return Summaries(map(shown, traces(self._model, documents)))

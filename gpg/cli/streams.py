@@ -33,7 +33,9 @@ def readiness(file: str | None) -> MoreIsReady:
 
 
 def _more_has_arrived() -> bool:
-    """Where the system cannot tell, each line is answered alone."""
+    """It decides only what is batched. Where the system cannot tell, each line is answered alone."""
+    if sys.stdin.closed:  # The reader has all that there is.
+        return True
     with suppress(OSError):
         return bool(select.select([sys.stdin], [], [], 0)[0])
     return False

@@ -20,10 +20,11 @@ def corpus(
 ) -> None:
     """Print a corpus's pairs as the pipeline reads them, as JSON Lines."""
     from gpg.corpora.readers import read_pairs
+    from gpg.text.display import inert_json
 
     columns = file_settings(source_column, summary_column, references_column, separator, quoting)
     for pair in read_pairs(file, columns):
-        print(pair.to_json())
+        print(inert_json(pair.to_json()))
 
 
 def score(

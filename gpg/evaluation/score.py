@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from gpg.corpora.readers import log_reading
+from gpg.corpora.readers.columns import named_columns
 from gpg.corpora.readers.rows import Row
 from gpg.corpora.readers.summaries import Summaries, check_no_header, read_summaries
 from gpg.errors import DataError
@@ -85,15 +86,32 @@ def _check_length(row: Row) -> None:
             )
 
 
+def _holds(path: Path, predictions: Summaries, columns: FileSettings) -> bool:
+    """Whether the `summary` key of a file of references has these predictions, as a file of results does."""
+    if path.samefile(predictions.path):
+        return True
+    if not columns.references_column or "summary" in named_columns(columns, "references"):
+        return False
+    try:
+        own = read_summaries(path)
+    except DataError:  # It has no such key.
+        return False
+    return _texts(own) == _texts(predictions)
+
+
+def _texts(file: Summaries) -> list[list[str]]:
+    return sorted(row.summary.split() for row in file.rows if row.summary.strip())
+
+
 def _by_document(
     systems: Sequence[Path], path: Path, columns: FileSettings, bertscore: Scorer | None
 ) -> list[dict[str, list[float]]]:
     """Each system's scores, in the order of the references at `path`."""
-    references = read_summaries(path, columns)
+    files = [read_summaries(system) for system in systems]
+    references = read_summaries(path, columns, any(_holds(path, file, columns) for file in files))
     targets = _without_blank_end(references.rows, keep=0)
     if not targets:
         raise DataError(f"{path}: holds no references. Check that it was saved or copied whole.")
-    files = [read_summaries(system) for system in systems]
     documents = list(zip(targets, *(_paired(file, targets, path) for file in files), strict=True))
     check_no_header(references)
     if references.by_line:  # A line that is blank in every file is no document.

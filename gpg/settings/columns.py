@@ -22,5 +22,6 @@ class FileSettings(Settings):
     id_column: Column | None = None
     date_column: Column | None = None
     group_column: Column | None = None
+    split_column: Column | None = None  # `none` leaves a column named `split` unread.
     separator: Literal["comma", "tab", "semicolon", "pipe", "none"] | None = None
     quoting: Literal["csv", "none"] | None = None

@@ -1,6 +1,8 @@
 """Where a sentence ends: at final punctuation, at a line break, or at a mark such as <n>."""
 
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from itertools import accumulate
 
 import regex
 
@@ -44,11 +46,32 @@ def _between_marks(text: str) -> list[tuple[int, int]]:
     return list(zip(edges[::2], edges[1::2], strict=True))
 
 
+def _lines_between_marks(text: str) -> list[tuple[int, str]]:
+    """The lines that `marks_to_lines` joins, each with its start in the text."""
+    spans = _between_marks(text)
+    if len(spans) == 1:
+        return [(0, text)]
+    pieces = ((end, text[start:end].lstrip()) for start, end in spans)
+    return [(end - len(piece), piece.rstrip()) for end, piece in pieces if piece]
+
+
 def marks_to_lines(text: str) -> str:
     """Turns <t> </t>, <s> </s>, <q> and <n> into line breaks. A text with no mark is returned as it is."""
-    if "<" not in text or len(spans := _between_marks(text)) == 1:
+    if "<" not in text:
         return text
-    return "\n".join(filter(None, (text[start:end].strip() for start, end in spans)))
+    return "\n".join(line for _, line in _lines_between_marks(text))
+
+
+def span_with_marks(text: str) -> Callable[[tuple[int, int]], tuple[int, int]]:
+    """A function from a word's span in `marks_to_lines(text)` to its span in `text`."""
+    lines = _lines_between_marks(text)
+    starts = list(accumulate((len(line) + 1 for _, line in lines), initial=0))
+
+    def moved(offset: int) -> int:
+        line = bisect_right(starts, offset) - 1
+        return lines[line][0] + offset - starts[line]
+
+    return lambda span: (moved(span[0]), moved(span[1]))
 
 
 def unwrapped(text: str) -> str:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from gpg.errors import visible
+
 Result = Mapping[str, Any]
 
 
@@ -70,7 +72,7 @@ def render(result: Result) -> str:
 
 
 def _escaped(text: str) -> str:
-    return re.sub(r"[<\[*`]", r"\\\g<0>", text)
+    return re.sub(r"[<\[*`]", r"\\\g<0>", visible(text))
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:

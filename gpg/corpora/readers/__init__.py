@@ -33,14 +33,14 @@ def read_rows(
 ) -> Iterator[Row]:
     """Rows with the input's own ids, or "" for none. None or "-" is standard input.
 
-    With `needs_summary` they are the rows of `read_pairs`. Without it a blank row keeps its place.
+    Their texts are as given, sentence marks and all. Without `needs_summary` a blank row keeps its place.
     """
-    return _read(path or "-", Reading(columns, needs_summary), _part_rows)
+    return _read(path or "-", Reading(columns, needs_summary), part_rows)
 
 
 def read_documents(path: str | None, columns: FileSettings = _USUAL_COLUMNS) -> Iterator[str]:
     """One text for each line or row, "" for a blank one."""
-    return (row.source for row in read_rows(path, columns))
+    return (marks_to_lines(row.source) for row in read_rows(path, columns))
 
 
 def _read(path: str, reading: Reading, read_part: Callable[[Part, Reading], Iterator[T]]) -> Iterator[T]:
@@ -72,14 +72,23 @@ def open_parts(path: str, reading: Reading) -> dict[str, Part]:
     return folder_parts(place, reading) if place.is_dir() else {UNSPLIT: file_part(place, reading)}
 
 
-def _part_rows(part: Part, reading: Reading) -> Iterator[Row]:
+def part_rows(part: Part, reading: Reading) -> Iterator[Row]:
+    """Rows wait until each dotted path has led to a value, so that a mistyped one gives no blank results."""
+    waiting: list[Row] = []
     for row in part.rows():
-        if row is not None:
-            yield _without_marks(row, reading)
-        elif reading.needs_summary:
+        if row is None and reading.needs_summary:
             reading.skipped["blank"] += 1
-        else:
-            yield Row("")
+            continue
+        waiting.append(row or Row(""))
+        if all(reading.path_values.values()):
+            yield from waiting
+            waiting.clear()
+    if waiting:
+        path = next(path for path, count in reading.path_values.items() if not count)
+        raise DataError(
+            f"{waiting[0].place}: no value at the path that ends in '{path}', here or in any later row. "
+            "Check its keys, and count a list's items from 0."
+        )
 
 
 def _without_marks(row: Row, reading: Reading) -> Row:
@@ -93,7 +102,8 @@ def _without_marks(row: Row, reading: Reading) -> Row:
 
 def numbered_pairs(part: Part, reading: Reading) -> Iterator[tuple[Pair, Row]]:
     """A row with no id takes its position among the data rows, which titles and blank rows do not move."""
-    for position, row in enumerate(_part_rows(part, reading), 1):
+    for position, row in enumerate(part_rows(part, reading), 1):
+        row = _without_marks(row, reading)
         yield Pair(row.id or str(position), row.source, row.summary, row.more_references), row
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gpg.corpora.readers.formats import STRUCTURED
 from gpg.corpora.readers.rows import Row
-from gpg.corpora.readers.streams import MAX_RECORD, TooLong, open_bytes, pieces, suffix
+from gpg.corpora.readers.streams import MAX_TEXT, TooLong, open_bytes, pieces, suffix
 from gpg.errors import DataError
 from gpg.text.sentences import unwrapped
 
@@ -45,10 +45,11 @@ def _text(file: Path | None, name: str) -> str:
         )
     lines, size = [], 0
     for line in pieces(open_bytes(file), name):
-        lines.append(line)
-        if (size := size + len(line)) > MAX_RECORD:
+        lines.append(line.replace("\r\n", "\n").replace("\r", "\n"))
+        size += len(lines[-1])
+        if size - lines[-1].endswith("\n") > MAX_TEXT:
             raise TooLong(name)
-    return unwrapped("".join(lines).replace("\r\n", "\n").replace("\r", "\n"))
+    return unwrapped("".join(lines)[:MAX_TEXT])  # Only a last line end can lie beyond the limit.
 
 
 def hinting(rows: Iterable[Row], path: str | None) -> Iterator[Row]:

@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Sequence
 
-from gpg.corpora.readers.streams import MAX_RECORD, TooLong
+from gpg.corpora.readers.streams import MAX_TEXT, TooLong
 from gpg.errors import DataError
 
 
@@ -35,7 +35,7 @@ def cell_text(value: object, role: str, place: str) -> str:
     if isinstance(value, list) and is_text_list(value):
         value = "\n".join(value)
     if isinstance(value, str):
-        if len(value) > MAX_RECORD:
+        if len(value) > MAX_TEXT:
             raise TooLong(place)
         return value
     if value is None or (isinstance(value, float) and math.isnan(value)):
@@ -47,6 +47,6 @@ def cell_text(value: object, role: str, place: str) -> str:
     if isinstance(value, dict | list | bytes):
         raise DataError(
             f"{place}: the {role} is a {type(value).__name__} value, not text. "
-            f"Make it text, or set {role}_column to another column."
+            f"Set {role}_column to another column, or to a path into this one, such as data.text."
         )
     return str(value)

@@ -1,4 +1,4 @@
-"""Which column has which role: source, summary, references, id, date or group."""
+"""Which column has which role: source, summary, references, id, date, group or split."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -9,11 +9,14 @@ from gpg.corpora.readers.cells import is_blank, normalised
 from gpg.errors import DataError
 from gpg.settings.columns import FileSettings
 
+# A column of chat messages holds both the source and the summary.
+CHAT_NAMES = ("messages", "conversations", "conversation")
 # For each role, groups of usual names. A group counts only where the header has no name of an earlier one.
 NAMES = {
     "source": (
         ("source", "article", "document", "text", "body", "description"),
         ("content", "src", "input", "dialogue", "abstract"),
+        CHAT_NAMES,
     ),
     "summary": (
         ("summary", "highlights"),
@@ -25,24 +28,43 @@ NAMES = {
     "references": (("references",),),
     "date": (),
     "group": (),
+    "split": (),  # The name `split` counts, but is too weak a sign that a row is a header.
 }
 
 
-class Chosen(NamedTuple):
-    """Positions in a header."""
+class Column(NamedTuple):
+    position: int  # In the header.
+    path: tuple[str, ...] = ()  # Into a nested value.
 
-    roles: dict[str, int]
-    references: tuple[int, ...] = ()  # Only those that `references_column` names.
+
+class Chosen(NamedTuple):
+    roles: dict[str, Column]
+    references: tuple[Column, ...] = ()  # Only those that `references_column` names.
+
+    @property
+    def columns(self) -> list[Column]:
+        return [*self.roles.values(), *self.references]
 
     @property
     def positions(self) -> set[int]:
-        return {*self.roles.values(), *self.references}
+        return {column.position for column in self.columns}
 
 
 def named_columns(settings: FileSettings, role: str) -> list[str]:
     """What the settings give for a role: normalised names, or numbers from 1."""
     given = getattr(settings, f"{role}_column")
+    if role == "split" and normalised(given) == "none":
+        return []
     return [name for name in map(normalised, given if isinstance(given, tuple) else [given]) if name]
+
+
+def split_path(name: str, header: Sequence[str]) -> tuple[str, tuple[str, ...]]:
+    """A dotted name as a column of the header, and the steps from there. A column may have dots itself."""
+    steps = [step.strip() for step in name.split(".")]
+    for end in range(len(steps), 0, -1):
+        if name not in header and ".".join(steps[:end]) in header:
+            return ".".join(steps[:end]), tuple(steps[end:])
+    return name, ()
 
 
 def is_number(name: str) -> bool:
@@ -65,41 +87,58 @@ def named_roles(settings: FileSettings, cells: Sequence[object]) -> dict[str, in
         given = named_columns(settings, role)
         names = [name for name in given if not is_number(name)] or [*chain.from_iterable(groups)]
         # One cell names one role, though `abstract` and `references` could each have two.
-        found = [header.index(name) for name in names if name in header]
+        columns = [split_path(name, header)[0] for name in names]
+        found = [header.index(column) for column in columns if column in header]
         if free := [i for i in found if i not in roles.values()]:
             roles[role] = free[0]
     return roles
 
 
-def choose(settings: FileSettings, cells: Sequence[object], place: str, needs_summary: bool) -> Chosen:
+def choose(
+    settings: FileSettings, cells: Sequence[object], place: str, needs_summary: bool, by_split: bool = False
+) -> Chosen:
     """Gives each role its column. It never guesses between two names of one group."""
     header = [normalised(cell) for cell in cells]
 
-    def find(name: str) -> list[int]:
-        numbered = [int(name) - 1] if is_number(name) and 0 < int(name) <= len(header) else []
-        return [i for i, other in enumerate(header) if other == name] or numbered
+    def find(name: str) -> list[Column]:
+        top, path = split_path(name, header)
+        numbered = [Column(int(name) - 1)] if is_number(name) and 0 < int(name) <= len(header) else []
+        return [Column(i, path) for i, other in enumerate(header) if other == top] or numbered
 
-    def only(found: list[int], role: str, name: str) -> int:
+    def only(found: list[Column], role: str, name: str) -> Column:
         if len(found) == 1:
             return found[0]
-        names = [repr(header[i]) for i in found]
+        names = [repr(header[column.position]) for column in found]
         fault = f"the {role} could be {' or '.join(names)}" if found else f"no '{name}' column"
-        remedy = "Rename one" if len(set(names)) < len(names) else f"Set {role}_column to a name or number"
+        remedy = f"Set {role}_column to a name, a number or a path such as data.text"
+        if len(set(names)) < len(names):
+            remedy = "Rename one"
         raise DataError(f"{place}: {fault}; the columns are {_listed(cells)}. {remedy}.")
 
-    taken = {i for role in NAMES for name in named_columns(settings, role) for i in find(name)}
+    def usual(role: str) -> list[Column]:
+        groups: Sequence[Sequence[str]] = NAMES[role]
+        if role == "split" and settings.split_column is None:
+            groups = [["split"]]
+        if role == "summary" and references:
+            # Beside named references a title is not one more of them, but a column named `summary` is.
+            return _usual(groups[:1], header, {*taken, roles["source"]})
+        found = _usual(groups, header, {*taken, roles.get("source")})
+        if role == "summary" and header[roles["source"].position] in CHAT_NAMES:
+            # The chat's answer competes with any other summary, unless the user has chosen the source.
+            return found if found and settings.source_column else [Column(roles["source"].position), *found]
+        return found
+
+    taken = {column for role in NAMES for name in named_columns(settings, role) for column in find(name)}
     alternatives = named_columns(settings, "references") if needs_summary else []
     references = tuple(only(find(name), "references", name) for name in alternatives)
-    roles: dict[str, int] = {}
+    roles: dict[str, Column] = {}
     for role in NAMES if needs_summary else ("source", "id"):
-        if role == "references" and references:
+        if (role == "references" and references) or (role == "split" and not by_split):
             continue
         if given := named_columns(settings, role):
             roles[role] = only(find(given[0]), role, given[0])
             continue
-        # Beside named references a title is not one more of them, but a column named `summary` is.
-        groups = NAMES[role][:1] if role == "summary" and references else NAMES[role]
-        found = _usual(groups, header, {*taken, roles.get("source")})
+        found = usual(role)
         needed = role == "source" or (role == "summary" and not references)
         if needed or (len(found) == 1 if not needs_summary else found):
             roles[role] = only(found, role, role)
@@ -107,28 +146,32 @@ def choose(settings: FileSettings, cells: Sequence[object], place: str, needs_su
 
 
 def _usual(
-    groups: Sequence[Sequence[str]], header: Sequence[str], taken: Collection[int | None]
-) -> list[int]:
-    found = ([i for i, name in enumerate(header) if name in names and i not in taken] for names in groups)
+    groups: Sequence[Sequence[str]], header: Sequence[str], taken: Collection[Column | None]
+) -> list[Column]:
+    free = {Column(i): name for i, name in enumerate(header) if Column(i) not in taken}
+    found = ([column for column, name in free.items() if name in names] for names in groups)
     return next(filter(None, found), [])
 
 
 def describe(settings: FileSettings, cells: Sequence[object], chosen: Chosen) -> str:
     """Names the chosen columns, and those that were passed over though their names fit."""
 
-    def label(i: int) -> str:
-        return f"column {i + 1}" if is_blank(cells[i]) else _listed([cells[i]])
+    def label(column: Column) -> str:
+        name = cells[column.position]
+        if is_blank(name):
+            return f"column {column.position + 1}"
+        return repr(".".join([str(name).strip()[:40], *column.path]))
 
     parts = []
-    for role, position in chosen.roles.items():
+    for role, column in chosen.roles.items():
         names = () if named_columns(settings, role) else tuple(chain.from_iterable(NAMES[role]))
         others = [
-            label(i)
+            label(Column(i))
             for i, cell in enumerate(cells)
             if i not in chosen.positions and normalised(cell).rstrip("0123456789 .-") in names
         ]
         passed_over = f" (not {' or '.join(others)}; {role}_column chooses)" if others else ""
-        parts.append(f"{role} {label(position)}{passed_over}")
+        parts.append(f"{role} {label(column)}{passed_over}")
     if chosen.references:
         parts.append(f"references {' and '.join(map(label, chosen.references))}")
     return ", ".join(parts)

@@ -10,7 +10,7 @@ from gpg.corpora.readers import records
 from gpg.corpora.readers.cells import is_blank
 from gpg.corpora.readers.delimited import delimited_rows
 from gpg.corpora.readers.rows import Part, Reading, Row, Rows
-from gpg.corpora.readers.streams import file_lines, suffix
+from gpg.corpora.readers.streams import file_lines, line_text, suffix
 from gpg.corpora.readers.unlabelled import STRAY_RETURN, unlabelled_rows
 from gpg.corpora.readers.workbooks import workbook_rows
 from gpg.errors import DataError
@@ -82,4 +82,5 @@ def parallel_rows(sources: Iterator[str], summaries: Iterator[str], name: str, o
                 "and check that neither is cut off."
             )
         else:
-            yield Row(f"{name}:{number}", source.rstrip("\r\n"), summary.rstrip("\r\n"))
+            place = f"{name}:{number}"
+            yield Row(place, line_text(source, place), line_text(summary, f"{other}:{number}"))

@@ -11,7 +11,7 @@ from itertools import islice
 from typing import Literal, NamedTuple
 
 from gpg.corpora.readers.cells import filled
-from gpg.corpora.readers.streams import MAX_RECORD, TooLong
+from gpg.corpora.readers.streams import MAX_RECORD, MAX_TEXT, TooLong
 from gpg.errors import DataError, first_line
 
 Lines = Callable[[], Iterator[str]]  # Each call starts again from the top.
@@ -39,10 +39,10 @@ def records(
         nonlocal size
         for line in lines:
             taken.append(line)
-            size += len(line)
-            if size > MAX_RECORD:
-                raise TooLong(f"{name}:{start}")
             body = line.rstrip("\r\n")
+            if size + len(body) > MAX_RECORD:
+                raise TooLong(f"{name}:{start}")
+            size += len(line)
             line = body.replace("\r", _RETURN) + line[len(body) :]
             yield line.replace('\\"', '""') if quoting == "backslash" else line
 
@@ -56,6 +56,8 @@ def records(
         except StopIteration:
             return
         except csv.Error as error:
+            if size > MAX_TEXT:
+                raise TooLong(f"{name}:{start}") from None
             raise DataError(
                 f"{name}:{start}: a quote is left open or misplaced ({first_line(error)}). Check that the "
                 'file is not cut off, and write a quote inside a quoted cell as "". '

@@ -10,6 +10,8 @@ from typing import Any
 from pydantic_core import from_json
 
 from gpg.corpora.readers.cells import is_blank, normalised
+from gpg.corpora.readers.columns import Column
+from gpg.corpora.readers.nested import is_chat
 from gpg.corpora.readers.rows import Reading, Rows
 from gpg.corpora.readers.streams import MAX_JSON, check_unpacked, file_lines, open_bytes, pieces
 from gpg.errors import DataError, first_line
@@ -76,8 +78,10 @@ def _array(value: object, file: Path) -> list[Any]:
         raise DataError(
             f"{file}: holds several arrays ({', '.join(arrays)}). Save each as a file of its own."
         )
-    if arrays:
+    if arrays and not is_chat(value[arrays[0]]):
         return value[arrays[0]]
+    if arrays:
+        return [value]
     if value and all(isinstance(column, list | dict) for column in value.values()):
         columns = {key: c if isinstance(c, dict) else dict(enumerate(c)) for key, c in value.items()}
         indices = dict.fromkeys(chain.from_iterable(columns.values()))
@@ -96,10 +100,10 @@ def _object_rows(
             header = {key(column): column for _, row in filled for column in row}
             chosen = reading.choose(name, list(header.values()), filled[0][0])
             keys = [*header, "references"]
-            needed = [keys[chosen.roles[role]] for role in ("source", "summary") if role in chosen.roles]
-            needed += [keys[i] for i in chosen.references]
+            texts = [chosen.roles[role] for role in ("source", "summary") if role in chosen.roles]
+            needed = [keys[column.position] for column in (*texts, *chosen.references)]
             if reading.needs_summary:  # Only later rows may have several references.
-                chosen.roles.setdefault("references", len(header))
+                chosen.roles.setdefault("references", Column(len(header)))
         for place, row in batch:
             if not isinstance(row, dict | None):
                 raise DataError(
@@ -112,6 +116,8 @@ def _object_rows(
             cells = {key(column): value for column, value in row.items()}
             if cells.keys().isdisjoint(needed) and len(cells) > 1:
                 raise DataError(f"{place}: no '{needed[0]}' key, unlike other rows. Name the keys alike.")
+            if reading.by_split and not reading.columns.split_column and "split" in cells.keys() - keys:
+                raise DataError(f"{place}: a 'split' key, unlike the first rows. Give every row its split.")
             yield reading.row(name, place, [cells.get(column) for column in keys], chosen)
 
 

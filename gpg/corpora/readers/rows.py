@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from gpg.corpora.readers.cells import cell_text, is_text_list
-from gpg.corpora.readers.columns import Chosen, choose, describe
+from gpg.corpora.readers.columns import Chosen, Column, choose, describe
+from gpg.corpora.readers.nested import is_chat, last_answer, last_question, value_at
+from gpg.errors import DataError
 from gpg.settings.columns import FileSettings
 
 
@@ -18,6 +20,7 @@ class Row(NamedTuple):
     date: str = ""
     group: str = ""
     more_references: tuple[str, ...] = ()
+    split: str | None = None  # As written in the split column, if there is one.
 
 
 Rows = Iterator[Row | None]  # None is a blank row.
@@ -37,7 +40,9 @@ class Reading:
     columns: FileSettings = field(default_factory=FileSettings)
     needs_summary: bool = True
     needs_every_shard: bool = True
+    by_split: bool = False  # Whether a split column is read. Commands keep a file's order, and need none.
     skipped: Counter[str] = field(default_factory=Counter)
+    path_values: Counter[str] = field(default_factory=Counter)  # How many each dotted path has led to.
     marked: int = 0  # Rows that had sentence marks.
     notes: dict[str, list[str]] = field(
         default_factory=dict
@@ -49,16 +54,29 @@ class Reading:
             remarks.append(remark)
 
     def choose(self, name: str, header: Sequence[object], place: str) -> Chosen:
-        chosen = choose(self.columns, header, place, self.needs_summary)
+        chosen = choose(self.columns, header, place, self.needs_summary, self.by_split)
         self.note(name, describe(self.columns, header, chosen))
         return chosen
 
     def row(self, name: str, place: str, cells: Sequence[object], chosen: Chosen) -> Row:
         """`cells` are in the order of the header."""
-        values = {role: cells[i] for role, i in chosen.roles.items()}
+
+        def value_of(column: Column) -> object:
+            value = value_at(cells[column.position], column.path)
+            if column.path:
+                self.path_values[".".join(column.path)] += value is not None
+            return value
+
+        values = {role: value_of(column) for role, column in chosen.roles.items()}
+        if is_chat(values.get("summary")):
+            values["summary"] = last_answer(values["summary"])
+        elif values.get("summary") and self._shares_source(chosen):
+            raise DataError(f"{place}: not chat messages, each with a role. Mend it, or set summary_column.")
+        if is_chat(values.get("source")):
+            values["source"] = last_question(values["source"], place)
         listed, summary = values.pop("references", None), values.get("summary")
         if chosen.references:
-            references = _references([cells[i] for i in chosen.references], place)
+            references = _references(list(map(value_of, chosen.references)), place)
         else:
             # A `references` column that is no list of strings is more likely a bibliography.
             references = _references([listed], place) if is_text_list(listed) else []
@@ -75,6 +93,10 @@ class Reading:
             if texts["summary"] in references:
                 references.remove(texts["summary"])
         return Row(place, **texts, more_references=tuple(references))
+
+    def _shares_source(self, chosen: Chosen) -> bool:
+        """Whether the summary is looked for in the source's column, as only that of a chat is."""
+        return chosen.roles["summary"] == chosen.roles.get("source") and not self.columns.summary_column
 
 
 def _references(cells: Sequence[object], place: str) -> list[str]:

@@ -13,7 +13,8 @@ from typing import Any
 
 from gpg.errors import DataError, first_line
 
-MAX_RECORD = 5_000_000  # Characters in a line or cell.
+MAX_TEXT = 5_000_000  # Characters in a source or summary.
+MAX_RECORD = 64_000_000  # Characters in a line or row as written. JSON may spell one character with twelve.
 MAX_JSON = 500_000_000  # Characters in a .json file, which is parsed whole.
 FREE_UNPACKED = 100_000_000  # Bytes. Up to here a file may unpack at any ratio,
 MAX_RATIO = 200  # and beyond it at this one. Prose packs about threefold.
@@ -45,7 +46,8 @@ def check_unpacked(name: str, unpacked: int, packed: int) -> None:
 class TooLong(DataError):
     def __init__(self, place: str) -> None:
         super().__init__(
-            f"{place}: a record is over the limit of {MAX_RECORD:,} characters. "
+            f"{place}: a record is over the limit of {MAX_TEXT:,} characters in a text, "
+            f"or {MAX_RECORD:,} as written. "
             "Shorten it, or look there for an unclosed quote or missing line breaks."
         )
 
@@ -98,7 +100,7 @@ def pieces(stream: Any, name: str) -> Iterator[str]:
                 raise DataError(f"{name}: this is {kind}.")
         number = 1
         try:
-            while piece := text.readline(MAX_RECORD + 1):
+            while piece := text.readline(MAX_RECORD + len("\r\n")):
                 yield piece
                 number += piece.endswith("\n")
         except UnicodeError as error:
@@ -117,9 +119,17 @@ def lines(stream: Any, name: str) -> Iterator[str]:
     if "\r" in first and "\n" not in first:
         texts = at_every_line_end(texts)
     for number, line in enumerate(texts, 1):
-        if len(line) > MAX_RECORD:
+        if len(line) > MAX_RECORD and len(line.rstrip("\r\n")) > MAX_RECORD:
             raise TooLong(f"{name}:{number}")
         yield line
+
+
+def line_text(line: str, place: str) -> str:
+    """The text of a file that has one a line."""
+    text = line.rstrip("\r\n")
+    if len(text) > MAX_TEXT:
+        raise TooLong(place)
+    return text
 
 
 def at_every_line_end(texts: Iterable[str]) -> Iterator[str]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from gpg.corpora.readers.cells import filled, is_blank, is_prose, normalised
 from gpg.corpora.readers.columns import column_numbers, named_roles
+from gpg.corpora.readers.nested import parsed_cell
 from gpg.corpora.readers.rows import Reading, Rows
 from gpg.errors import DataError
 
@@ -36,7 +37,9 @@ def table_rows(table: Iterator[Cells], name: str, reading: Reading, ragged: bool
     chosen = reading.choose(name, header, place)
     names = {i: normalised(cell) for i, cell in enumerate(header) if not is_blank(cell)}
     # A document is of use without its id.
-    last_needed = max(chosen.positions) if reading.needs_summary else chosen.roles["source"]
+    last_needed = max(chosen.positions) if reading.needs_summary else chosen.roles["source"].position
+    texts = [chosen.roles[role] for role in ("source", "summary", "references") if role in chosen.roles]
+    may_be_lists = {column.position for column in (*texts, *chosen.references)}
     for place, values, ended in chain(body, table):
         if all(map(is_blank, values)):
             yield None
@@ -51,8 +54,12 @@ def table_rows(table: Iterator[Cells], name: str, reading: Reading, ragged: bool
         cells = [*values, *[None] * (len(header) - len(values))]
         if len(names) > 1 and all(_is_named(cells[i], names[i]) for i in names):
             reading.skipped["repeats the header"] += 1
-        else:
-            yield reading.row(name, place, cells, chosen)
+            continue
+        for i in may_be_lists:
+            cells[i] = parsed_cell(cells[i])
+            if isinstance(cells[i], list):
+                reading.note(name, "a list where a cell spells one")
+        yield reading.row(name, place, cells, chosen)
 
 
 def _is_named(cell: object, name: str) -> bool:

@@ -12,7 +12,7 @@ from gpg.corpora.readers.columns import column_numbers, named_roles
 from gpg.corpora.readers.delimited import DECLARATION, SEPARATORS, delimited_rows, layout
 from gpg.corpora.readers.records import json_lines_rows
 from gpg.corpora.readers.rows import Reading, Row, Rows
-from gpg.corpora.readers.streams import at_every_line_end, file_lines, lines, open_bytes
+from gpg.corpora.readers.streams import at_every_line_end, file_lines, line_text, lines, open_bytes
 from gpg.corpora.readers.tables import HEADER_ROWS
 from gpg.errors import DataError
 
@@ -23,15 +23,16 @@ def unlabelled_rows(file: Path | None, reading: Reading) -> Rows:
     """None is standard input."""
     name, settings = str(file or "standard input"), reading.columns
     stream = open_bytes(file)
-    # Whoever writes to a pipe may wait for each line's summary, so only what has arrived is looked at.
-    may_wait = stream.seekable() or reading.needs_summary or settings.source_column
-    texts, arrived = lines(stream, name), stream.peek().count(b"\n")
+    # Whoever writes to a pipe may wait for each line's summary, so there the first line alone decides.
+    is_pipe = not stream.seekable()
+    may_wait = not is_pipe or reading.needs_summary or settings.source_column
+    texts = lines(stream, name)
     head = _head(texts, 1)
     if filled(head) and settings.separator != "none" and _is_record(next(filter(str.strip, head)), reading):
         keys = list(from_json(next(filter(str.strip, head))))
         lacks_summary = reading.needs_summary and "summary" not in named_roles(settings, keys)
-        return json_lines_rows(chain(head, texts), name, reading, may_wait=stream.seekable() or lacks_summary)
-    head = _head(chain(head, texts), HEADER_ROWS if may_wait else arrived)
+        return json_lines_rows(chain(head, texts), name, reading, may_wait=not is_pipe or lacks_summary)
+    head = _head(chain(head, texts), HEADER_ROWS if may_wait else len(head))
     texts = chain(head, texts)
     if not filled(head) or settings.separator == "none":
         return _plain_rows(texts, name, reading, checked=HEADER_ROWS)
@@ -71,7 +72,7 @@ def _plain_rows(texts: Iterable[str], name: str, reading: Reading, checked: int)
         separator = checked < number <= HEADER_ROWS and _header_separator(line, reading)
         if separator and f"{separator} " not in line:
             raise _header_or_text(f"{name}:{number}")
-        text = line.rstrip("\r\n")
+        text = line_text(line, f"{name}:{number}")
         if "\r" in text:
             reading.note(name, STRAY_RETURN)
         yield Row(f"{name}:{number}", text)
