@@ -28,7 +28,8 @@ from gpg.loading import open_model
 from gpg.model.device import choose_device
 from gpg.settings.schema import ENGLISH
 from gpg.text.sentences import sentences
-from gpg.text.words import folded, is_punctuation, whole_word_spans
+from gpg.text.traced_words import folded, traced_word_spans
+from gpg.text.words import is_punctuation
 from gpg.tracing.words import Summary
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None)
@@ -137,7 +138,7 @@ def _checks(extract: Extract, result: Summary) -> Iterator[tuple[str, bool]]:
 
 
 def _word_counts(text: str) -> Counter[str]:
-    return Counter(folded(text[start:end]) for start, end in whole_word_spans(text))
+    return Counter(folded(text[start:end]) for start, end in traced_word_spans(text))
 
 
 def _is_long(word: str) -> bool:

@@ -13,12 +13,12 @@ from gpg.model.folder import TrainedModel
 from gpg.text.casing import Casing
 from gpg.text.segments import Segmented, segment, segment_pieces
 from gpg.text.tokenizer import LearnedTokenizer
-from gpg.text.words import whole_word_spans
+from gpg.text.traced_words import same_word, traced_word_spans
 from gpg.tracing.forced import Forced
 from gpg.tracing.origins import Origins
 from gpg.tracing.posterior import pointing_mass
 from gpg.tracing.windows import Window
-from gpg.tracing.words import label_words, load_written, respell, same_word, save_written
+from gpg.tracing.words import label_words, load_written, respell, save_written
 
 AWKWARD = [
     *("İstanbul", "İ", "ıI", "Straße", "ẞ", "ß", "ΟΔΟΣ", "ǅ", "ﬁn", "Zürich", "cafe\u0301", "東京"),
@@ -62,7 +62,7 @@ def test_copying_every_piece_gives_back_each_word_with_its_span(tokenizer, text)
     result = respell(source, by_posterior(source, summary, np.eye(len(source.ids))), tokenizer.casing)
     assert all(result.summary[slice(*word.summary_span)] == word.text for word in result.words)
     assert [(word.text, word.mode, word.source_span) for word in result.words] == [
-        (normalize("NFC", text[start:end]), "copied", (start, end)) for start, end in whole_word_spans(text)
+        (normalize("NFC", text[start:end]), "copied", (start, end)) for start, end in traced_word_spans(text)
     ]
     assert "".join(result.summary.split()) == "".join(normalize("NFC", word) for word in text.split())
 
@@ -76,7 +76,7 @@ def test_a_models_spans_are_words_of_the_text_as_given(model, before, after, gap
     for word in result.words:
         assert (word.source_span is None) == (word.mode == "generated")
         if word.source_span:
-            assert word.source_span in whole_word_spans(text)
+            assert word.source_span in traced_word_spans(text)
             spelled = normalize("NFC", text[slice(*word.source_span)])
             assert word.text == spelled if word.mode == "copied" else not same_word(word.text, spelled)
 
@@ -104,7 +104,7 @@ def test_a_words_mode_follows_its_posterior(model, pointing, mode, span):
 )
 def test_a_number_and_a_character_as_a_reader_sees_it_are_one_word(word):
     text = f"Up 3, {word}. Done"
-    assert [text[slice(*span)] for span in whole_word_spans(text)] == ["Up", "3", ",", word, ".", "Done"]
+    assert [text[slice(*span)] for span in traced_word_spans(text)] == ["Up", "3", ",", word, ".", "Done"]
 
 
 def test_part_of_a_number_is_not_called_copied(tokenizer):
@@ -165,7 +165,7 @@ def test_an_explanation_adds_attention_and_edits_to_the_same_words(model):
     ):
         assert tuple(one.word for one in words) == result.words
         for one in words:
-            assert list(one.attention) == [span for span in whole_word_spans(text) if span in one.attention]
+            assert list(one.attention) == [span for span in traced_word_spans(text) if span in one.attention]
             assert 0 < sum(one.attention.values()) <= 1 + 1e-5
             assert [edit.text for edit in one.edits if edit.written] == [one.word.text] * bool(
                 one.word.source_span

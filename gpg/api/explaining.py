@@ -13,7 +13,6 @@ from gpg.explain.console import print_explanations
 from gpg.explain.explanation import explain, explain_given
 from gpg.files import new_file
 from gpg.inference.notices import Notices
-from gpg.inference.tracing import warn_if_untraceable
 from gpg.model.folder import TrainedModel
 
 log = logging.getLogger(__name__)
@@ -56,7 +55,6 @@ def _written(models: Models, in_blocks: Iterable[list[Document]]) -> Iterator[pa
 
 
 def _traced(name: str, model: TrainedModel, in_blocks: Iterable[list[Document]]) -> Iterator[page.Document]:
-    warn_if_untraceable(model)
     done = 0
     for block in in_blocks:
         sources, summaries = [one.text for one in block], [one.summary or "" for one in block]

@@ -11,7 +11,7 @@ from gpg.api.documents import Document
 from gpg.api.options import Options
 from gpg.inference.notices import Notices
 from gpg.inference.parts import write_in_parts
-from gpg.inference.tracing import trace_given, warn_if_untraceable
+from gpg.inference.tracing import trace_given
 from gpg.inference.writing import write
 from gpg.model.folder import TrainedModel
 from gpg.tracing.words import Summary
@@ -76,7 +76,6 @@ def summaries(
 def traces(
     model: TrainedModel, documents: Iterable[Document], more_is_ready: MoreIsReady = always
 ) -> Iterator[Result]:
-    warn_if_untraceable(model)
     done = 0
     for block in blocks(model, documents, model.config.decode.batch_size, more_is_ready):
         traced = trace_given(model, [one.text for one in block], [one.summary or "" for one in block], done)

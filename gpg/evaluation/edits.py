@@ -11,9 +11,10 @@ from gpg.model.folder import TrainedModel
 from gpg.text.pairs import Pair
 from gpg.text.segments import Segmented, openings, segment_pieces
 from gpg.text.store import fixed_subset
-from gpg.text.words import Span, is_punctuation, words
+from gpg.text.traced_words import folded, same_word, traced_word_spans
+from gpg.text.words import Span, is_punctuation, plain
 from gpg.tracing.forced import force
-from gpg.tracing.words import Written, same_word
+from gpg.tracing.words import Written
 
 LISTED = 15
 # In a script without spaces a longer "word" may be a sentence, and the report quotes none.
@@ -48,13 +49,15 @@ def count_edits(pairs: Sequence[Pair], written: Sequence[Written]) -> tuple[Edit
     total = EditCount(source_word="", written="")
     counts: dict[tuple[str, str], EditCount] = {}
     for pair, one in zip(pairs, written, strict=True):
-        wanted = {word for reference in pair.references for word in words(reference)}
+        wanted = {
+            folded(text[start:end]) for text in pair.references for start, end in traced_word_spans(text)
+        }
         for _, text, (start, end) in _edited(one):
-            old, new = ("".join(words(word)) for word in (pair.source[start:end], text))
+            old, new = plain(pair.source[start:end]), plain(text)
             for count in (total, counts.setdefault((old, new), EditCount(source_word=old, written=new))):
                 count.count += 1
-                count.right += new in wanted
-                count.right_unedited += old in wanted
+                count.right += folded(new) in wanted
+                count.right_unedited += folded(old) in wanted
     listed = [edit for edit in counts if max(map(len, edit)) <= LONGEST_LISTED]
     listed.sort(key=lambda edit: (-counts[edit].count, edit))
     return total, [counts[edit] for edit in listed[:LISTED]]

@@ -40,7 +40,7 @@ class Account(NamedTuple):
         for place, direction in enumerate(own):
             # A number goes on from the word before it. A mark between two directions takes the summary's.
             after = next((own[later] for later in range(place, len(own)) if own[later]), whole)
-            goes_on = before == after or self.words[place].word.text[0].isdigit()
+            goes_on = before == after or any(map(str.isdigit, self.words[place].word.text))
             directions.append(direction or (before if goes_on else whole))
             before = direction or before
         grouped = groupby(zip(directions, self.words, strict=True), key=lambda pair: pair[0])

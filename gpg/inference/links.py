@@ -3,20 +3,13 @@
 from collections.abc import Sequence
 
 from gpg.corpora.links import format_links
-from gpg.inference.notices import cut_texts
 from gpg.model.folder import TrainedModel
-from gpg.text.segments import openings
 from gpg.tracing.links import link_words
 
 
 def link_lines(
     model: TrainedModel, sources: Sequence[str], summaries: Sequence[str], prior: bool
 ) -> list[str]:
-    if model.config.architecture is None:
-        cut = cut_texts(model)
-        for source in openings(model.tokenizer, sources, model.config.max_source):
-            cut.add(source.truncated)
-        cut.give()
     return [
         format_links((i, j) for j, i in enumerate(links.prior if prior else links.posterior))
         for links in link_words(model, sources, summaries)

@@ -8,7 +8,8 @@ from itertools import islice
 from gpg.inference.writing import Search, write
 from gpg.model.folder import TrainedModel
 from gpg.text.sentences import sentence_spans, unwrapped
-from gpg.text.words import Span, whole_word_spans
+from gpg.text.traced_words import traced_word_spans
+from gpg.text.words import Span
 from gpg.tracing.words import Summary, Word, Written
 
 # A part's first word may take a few more pieces at the start of a text than it did inside one.
@@ -29,7 +30,7 @@ def part_spans(model: TrainedModel, text: str) -> list[Span]:
     if len(pieces) <= model.config.max_source:
         return [(0, len(text))]
     room = max(1, model.config.max_source - SPARE_PIECES)
-    piece_ends, words = [end for _, end in pieces], whole_word_spans(text)
+    piece_ends, words = [end for _, end in pieces], traced_word_spans(text)
     sentence_ends = [end for _, end in sentence_spans(unwrapped(text))]
     word_starts, word_ends = [start for start, _ in words], [end for _, end in words]
 

@@ -1,18 +1,16 @@
 """Traces summaries: those that a model has just written, and those that come from anywhere."""
 
-import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from gpg.errors import ConfigError
 from gpg.model.folder import TrainedModel
 from gpg.settings.schema import DecodeSettings
 from gpg.text.segments import Opening, Segmented, openings, segment_pieces
 from gpg.text.store import chunks
-from gpg.tracing.origins import PAIRS_AT_ONCE, Origins, find_origins, origins_of_given
+from gpg.tracing.origins import PAIRS_AT_ONCE, Origins, can_trace, find_origins, origins_of_given
 from gpg.tracing.words import Summary, Written, label_words, respell
-
-log = logging.getLogger(__name__)
 
 
 class Traced(NamedTuple):
@@ -22,13 +20,6 @@ class Traced(NamedTuple):
     result: Summary
 
 
-def warn_if_untraceable(model: TrainedModel) -> None:
-    if model.config.architecture is None and model.network.pointer is None:
-        log.warning(
-            "This model cannot point, so it finds no source for any word. Use gpg or a wrapped model."
-        )
-
-
 def trace_given(
     model: TrainedModel, sources: Sequence[str], summaries: Sequence[str], done: int = 0
 ) -> Iterator[Traced]:
@@ -36,6 +27,10 @@ def trace_given(
 
     `done` pairs came before these, which a message counts in.
     """
+    if not can_trace(model):
+        raise ConfigError(
+            "trace: this model cannot point, so it can find no word's source. Use gpg or a wrapped model."
+        )
     for source, summary, origins in origins_of_given(model, sources, summaries, done):
         yield Traced(source, summary, origins, label_words(source, summary, origins))
 

@@ -1,13 +1,14 @@
 """A text as both words and pieces. Models read pieces, and people read words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from gpg.text.tokenizer import Tokenizer
-from gpg.text.words import Span, whole_word_spans
+from gpg.text.traced_words import plain_text, traced_word_spans
+from gpg.text.words import Span
 
 # Prose has fewer characters to a piece, so an opening of this many mostly holds all that a model reads.
 CHARACTERS_A_PIECE = 8
@@ -60,9 +61,27 @@ class Segmented(Words):
         return start if after < start <= piece else piece
 
 
-def segment(tokenizer: Tokenizer, texts: Sequence[str]) -> list[Segmented]:
+def segment(
+    tokenizer: Tokenizer, texts: Sequence[str], find_words: Callable[[str], list[Span]] = traced_word_spans
+) -> list[Segmented]:
     encoded = tokenizer.for_any_spelling.encode(texts)
-    return [_segmented(text, one.ids, one.word_spans) for text, one in zip(texts, encoded, strict=True)]
+    return [
+        _segmented(text, find_words(text), one.ids, one.word_spans)
+        for text, one in zip(texts, encoded, strict=True)
+    ]
+
+
+def segment_plainly(tokenizer: Tokenizer, texts: Sequence[str]) -> list[Segmented]:
+    """The words of each text as given, with the pieces of its plain form.
+
+    To a model, a word with a soft hyphen in it is another word, which it could not trace to this one.
+    """
+    plain = [plain_text(text) for text in texts]
+    segmented = segment(tokenizer, [one.text for one in plain])
+    return [
+        replace(found, text=text, spans=one.as_given(found.spans))
+        for text, one, found in zip(texts, plain, segmented, strict=True)
+    ]
 
 
 class Opening(NamedTuple):
@@ -90,12 +109,12 @@ def segment_pieces(tokenizer: Tokenizer, ids: Sequence[int]) -> Segmented:
         # Pieces that spell nothing go with the next word.
         places += [(len(text), len(text) + len(word.text))] * (word.pieces.stop - len(places))
         text += word.text
-    return _segmented(text, list(ids), places)
+    return _segmented(text, traced_word_spans(text), list(ids), places)
 
 
-def _segmented(text: str, ids: list[int], places: Sequence[Span]) -> Segmented:
+def _segmented(text: str, spans: list[Span], ids: list[int], places: Sequence[Span]) -> Segmented:
     """`places` are the pieces' characters."""
-    spans = whole_word_spans(text) if places else []
+    spans = spans if places else []
     (word_starts, word_ends), (starts, ends) = (np.reshape(part, (-1, 2)).T for part in (spans, places))
     # A word that the tokenizer drops, such as a lone control character, borrows its neighbour's piece.
     first = np.minimum(ends.searchsorted(word_starts, "right"), len(places) - 1)

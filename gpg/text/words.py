@@ -1,6 +1,4 @@
-"""What counts as a word, for the tokenizer and for every metric."""
-
-import unicodedata
+"""What counts as a word, for the tokenizer and for every metric. Traces have gpg/text/traced_words.py."""
 
 import regex
 
@@ -11,9 +9,6 @@ LETTER = r"(?:(?![\p{Han}\p{Hiragana}\p{Katakana}])[\p{L}\p{M}\p{N}#])"
 UNKNOWN, UNKNOWN_ALIAS = "UNK", "<unk>"
 
 _WORD = regex.compile(rf"{UNKNOWN_ALIAS}|{LETTER}+|\S")
-# \X is a character as a reader sees it. A number goes on over a separator that has a digit on each side.
-_SEPARATOR = r"(?<=[\d#])[.,:/\u066b\u066c](?=[\d#])"
-_WHOLE_WORD = regex.compile(rf"(?:{UNKNOWN_ALIAS}|(?={LETTER})\X|{_SEPARATOR})+|(?=\S)\X")
 _ALPHANUMERIC = regex.compile(r"[\p{L}\p{N}#]")
 
 Span = tuple[int, int]
@@ -24,11 +19,6 @@ def word_spans(text: str) -> list[Span]:
     return [match.span() for match in _WORD.finditer(text)]
 
 
-def whole_word_spans(text: str) -> list[Span]:
-    """The words that are traced: as `word_spans`, but 50,000 is one word, and so is a flag or an emoji."""
-    return [match.span() for match in _WHOLE_WORD.finditer(text)]
-
-
 def words(text: str) -> list[str]:
     """The lower-cased words of a text, punctuation among them."""
     return _WORD.findall(text.replace(UNKNOWN_ALIAS, UNKNOWN).lower())
@@ -37,13 +27,6 @@ def words(text: str) -> list[str]:
 def plain(text: str) -> str:
     """What two texts must share to count as the same: all but letter case and white space."""
     return " ".join(text.replace(UNKNOWN_ALIAS, UNKNOWN).lower().split())
-
-
-def folded(word: str) -> str:
-    """What two words must share to be the same: all but letter case and the way an accent is encoded."""
-    lower = word.replace(UNKNOWN_ALIAS, UNKNOWN).casefold()
-    # Lower-casing a Turkish İ leaves its dot behind, on a letter that has one.
-    return unicodedata.normalize("NFC", lower).replace("i\u0307", "i")
 
 
 def is_punctuation(word: str) -> bool:

@@ -14,6 +14,7 @@ import numpy as np
 
 from gpg.model.tracer import Aligner
 from gpg.text.segments import Words
+from gpg.text.traced_words import folded
 from gpg.text.words import is_punctuation
 from gpg.tracing.likeness import equal_words, meaning, shared_spelling
 
@@ -55,7 +56,7 @@ def weigh(
     spelling: np.ndarray,
     alike: np.ndarray,
 ) -> np.ndarray:
-    long = np.array([[len(word) >= LONG_WORD] for word in summary.words()])
+    long = np.array([[len(folded(word)) >= LONG_WORD] for word in summary.words()])
     row_marks, column_marks = (
         np.array(list(map(is_punctuation, text.words()))) for text in (summary, source)
     )

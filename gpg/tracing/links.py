@@ -7,10 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from gpg.model.folder import TrainedModel
-from gpg.text.segments import Segmented, openings
+from gpg.settings.schema import DecodeSettings
+from gpg.text.segments import Segmented, segment
 from gpg.text.words import Span, is_punctuation
-from gpg.tracing.forced import force
+from gpg.tracing.forced import TRACE_SKIP
 from gpg.tracing.origins import Origins, origins_of_given
+from gpg.tracing.windows import force_windows
 
 
 class Links(NamedTuple):
@@ -28,30 +30,23 @@ class TokenTrace(NamedTuple):
 
 
 def link_words(model: TrainedModel, sources: Sequence[str], summaries: Sequence[str]) -> list[Links]:
-    """An LSTM's links are the paper's, within what it reads. Any other model's are those of its trace."""
+    """An LSTM's links are the paper's. Any other model's are those of its trace."""
     if model.config.architecture:
         return [trace.links for trace in trace_tokens(model, sources, summaries)]
-    most = model.config.max_source
-    reader = model.tokenizer.for_any_spelling
-    starts = [
-        one.read.text[: one.read.spans[-1][1]] if one.truncated else one.read.text
-        for one in openings(model.tokenizer, sources, most)
-    ]
-    read, written = reader.encode(starts), reader.encode(summaries)
-    rows = [row for row in range(len(sources)) if sources[row].strip() and summaries[row].strip()]
-    links = [Links([], [])] * len(sources)
-    pieces = [model.tokenizer.closed(read[row].ids, most) for row in rows], [written[row].ids for row in rows]
-    for index, forced in force(model.network, *pieces):
-        row = rows[index]
-        found = []
-        for mass in (forced.attention, forced.posterior()):
-            # The last position is the source's end token, which is no word.
-            by_source = _sum_by_token(mass[:, :-1].T, starts[row], read[row].word_spans[:most])
-            found.append(
-                _sum_by_token(by_source.T, summaries[row], written[row].word_spans).argmax(-1).tolist()
-            )
-        links[row] = Links(*found)
-    return links
+    read, given = (segment(model.tokenizer, side, token_spans) for side in (sources, summaries))
+    sizes = [len(summary.spans) if source.spans else 0 for source, summary in zip(read, given, strict=True)]
+    links = [np.zeros((2, size), int) for size in sizes]
+    best = [np.full(size, -np.inf) for size in sizes]
+    # Of a long source's windows, a word is linked in the one where it is likeliest.
+    for window in force_windows(model, read, given, DecodeSettings(skip_mass=TRACE_SKIP)):
+        if not window.source.spans:
+            continue
+        masses = window.forced.attention, window.forced.posterior()
+        found = [window.columns.start + window.by_words(mass).argmax(1) for mass in masses]
+        so_far, log_probs = best[window.pair][window.rows], window.log_probs()
+        np.copyto(links[window.pair][:, window.rows], found, where=log_probs > so_far)
+        np.maximum(so_far, log_probs, out=so_far)
+    return [Links(*pair.tolist()) for pair in links]
 
 
 def trace_tokens(model: TrainedModel, sources: Sequence[str], summaries: Sequence[str]) -> list[TokenTrace]:
@@ -66,25 +61,23 @@ def _by_token(source: Segmented, summary: Segmented, origins: Origins) -> TokenT
     """A token of several words, such as "Mr." or "one-on-one", has the trace of its longest."""
     if not (source.spans and summary.spans):
         return TokenTrace(Links([], []), [])
-    ranks = np.array([0.5 if is_punctuation(word) else len(word) for word in summary.words()])
-    in_summary, holders = _holders(summary.text, summary.spans), _holders(source.text, source.spans)
-    longest = np.zeros(len(token_spans(summary.text)), int)
-    for word in np.argsort(-ranks, kind="stable")[::-1]:
-        longest[in_summary[word]] = word
-    prior = [int(np.bincount(holders, attention).argmax()) for attention in origins.attention[longest]]
-    return TokenTrace(
-        Links(prior, holders[origins.place[longest]].tolist()), origins.support[longest].tolist()
-    )
+    (first, last), (source_first, source_last) = _tokens_of(summary), _tokens_of(source)
+    ranks = [0.5 if is_punctuation(word) else len(word) for word in summary.words()]
+    trace = TokenTrace(Links([], []), [])
+    for token in range(len(token_spans(summary.text))):
+        words = range(last.searchsorted(token), first.searchsorted(token, "right"))
+        # A token of invisible characters has no word, and goes with the word before it.
+        word = max(words, key=ranks.__getitem__, default=max(words.stop - 1, 0))
+        # A number such as 18 600 has several tokens, which are linked in order.
+        place, offset = origins.place[word], max(token - first[word], 0)
+        trace.links.posterior.append(int(min(source_first[place] + offset, source_last[place])))
+        trace.links.prior.append(int(np.bincount(source_first, origins.attention[word]).argmax()))
+        trace.support.append(float(origins.support[word]))
+    return trace
 
 
-def _holders(text: str, spans: Sequence[Span]) -> np.ndarray:
-    """The whitespace token that holds each of these spans."""
-    ends = [end for _, end in token_spans(text)]
-    return np.searchsorted(ends[:-1], [start for start, _ in spans], side="right")
-
-
-def _sum_by_token(values: np.ndarray, text: str, spans: Sequence[Span]) -> np.ndarray:
-    """From a row for each of these spans to a row for each whitespace token."""
-    sums = np.zeros((len(token_spans(text)), values.shape[1]), values.dtype)
-    np.add.at(sums, _holders(text, spans), values)
-    return sums
+def _tokens_of(text: Segmented) -> tuple[np.ndarray, np.ndarray]:
+    """The first and the last whitespace token of each word."""
+    token_ends = [end for _, end in token_spans(text.text)][:-1]
+    starts, ends = np.array(text.spans).T
+    return np.searchsorted(token_ends, starts, "right"), np.searchsorted(token_ends, ends - 1, "right")

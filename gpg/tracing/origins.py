@@ -8,10 +8,12 @@ import numpy as np
 from gpg.errors import DataError
 from gpg.model.folder import TrainedModel
 from gpg.settings.schema import EDITING, DecodeSettings
-from gpg.text.segments import Segmented, segment
+from gpg.text.segments import Segmented, segment_plainly
 from gpg.text.store import chunks
+from gpg.text.traced_words import is_symbol
 from gpg.tracing.attention import log_odds
 from gpg.tracing.evidence import chances, link_scores
+from gpg.tracing.likeness import equal_words
 from gpg.tracing.posterior import pointing_mass
 from gpg.tracing.windows import force_windows
 
@@ -41,6 +43,11 @@ class _Reading(NamedTuple):
     links: np.ndarray  # (J,I): an LSTM's pointing mass, or a transformer's log-odds by attention
 
 
+def can_trace(model: TrainedModel) -> bool:
+    """An LSTM finds a word's source only by pointing at it."""
+    return model.config.architecture is not None or model.network.pointer is not None
+
+
 def reading_settings(model: TrainedModel) -> DecodeSettings:
     """For summaries from elsewhere. With `source_only`, a word with no source would have no probability."""
     return model.config.decode.model_copy(update={"source_only": False})
@@ -51,7 +58,8 @@ def origins_of_given(
 ) -> Iterator[tuple[Segmented, Segmented, Origins]]:
     """Each source and summary with its origins, in order. Sources are read in full."""
     for rows in chunks(range(len(sources)), PAIRS_AT_ONCE):
-        read, given = (segment(model.tokenizer, [side[row] for row in rows]) for side in (sources, summaries))
+        read = segment_plainly(model.tokenizer, [sources[row] for row in rows])
+        given = segment_plainly(model.tokenizer, [summaries[row] for row in rows])
         for row, source, summary in zip(rows, read, given, strict=True):
             _check_size(done + row + 1, source, summary)
         found = find_origins(model, read, given, reading_settings(model), given=True)
@@ -119,14 +127,23 @@ def _read(
 
 
 def _decide(model: TrainedModel, source: Segmented, summary: Segmented, reading: _Reading) -> Origins:
-    weighed = None
-    if not reading.links.size:
-        place, support = np.zeros(len(summary.spans), int), np.zeros(len(summary.spans))
-    elif model.config.architecture:
+    probability, weighed = np.exp(reading.log_probs), None
+    if not (reading.links.size and can_trace(model)):
+        nothing = np.zeros(len(summary.spans))
+        return Origins(nothing.astype(int), nothing, probability, reading.attention)
+    if model.config.architecture:
         scores = link_scores(summary, source, reading.links, model.tracer.aligner if model.tracer else None)
         # The best link alone: a sum over all of them would grow with the source's length.
-        place, support = scores.argmax(1), 1 / (1 + np.exp(-scores.max(1)))
+        support = 1 / (1 + np.exp(-scores.max(1)))
         weighed = chances(reading.links) if model.tracer else None
     else:
-        place, support = reading.links.argmax(1), np.minimum(reading.links.sum(1), 1)
-    return Origins(place, support, np.exp(reading.log_probs), reading.attention, weighed)
+        scores, support = reading.links, np.minimum(reading.links.sum(1), 1)
+
+    place = scores.argmax(1)
+    # Models know few emoji, so their evidence says little. But none stands in both texts by chance.
+    if symbols := [row for row, word in enumerate(summary.words()) if is_symbol(word)]:
+        equal = equal_words(summary, source)
+        for row in symbols:
+            if equal[row].any():
+                place[row], support[row] = np.where(equal[row], scores[row], -np.inf).argmax(), 1
+    return Origins(place, support, probability, reading.attention, weighed)

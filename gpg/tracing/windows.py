@@ -6,6 +6,7 @@ forced against each of them. So memory depends on the window and not on the text
 Shapes: J summary words, I source words.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from gpg.model.folder import TrainedModel
 from gpg.settings.schema import DecodeSettings
 from gpg.text.segments import Segmented
 from gpg.tracing.forced import TRACE_SKIP, Forced, force
+from gpg.tracing.progress import progress
 
 # A longer summary is forced in parts, each as if it were a summary of its own.
 SUMMARY_WINDOW = 512
@@ -57,9 +59,9 @@ def force_windows(
     read = [model.tokenizer.closed(source.ids) for *_, source in places]
     written = [model.tokenizer.closed(summary.ids) for *_, summary, _ in places]
     skip = TRACE_SKIP if settings.skip_mass else 0
-    for index, forced in force(
-        model.network, read, written, settings.pointing_odds, skip, settings.shortlist
-    ):
+    results = force(model.network, read, written, settings.pointing_odds, skip, settings.shortlist)
+    most_of_one_pair = max(Counter(pair for pair, *_ in places).values(), default=0)
+    for index, forced in progress(results, "trace", len(places), most_of_one_pair):
         yield Window(*places[index], forced)
 
 

@@ -10,7 +10,8 @@ from pydantic import TypeAdapter
 
 from gpg.text.casing import Casing
 from gpg.text.segments import Segmented
-from gpg.text.words import Span, folded
+from gpg.text.traced_words import caseless, same_word
+from gpg.text.words import Span
 from gpg.tracing.origins import Origins
 
 Mode = Literal["copied", "edited", "generated"]
@@ -67,7 +68,7 @@ def load_written(path: Path) -> list[Written]:
 
 
 def label_words(source: Segmented, summary: Segmented, origins: Origins) -> Summary:
-    """A word with a source is copied if it equals that word, letter case aside, and edited if not."""
+    """A word with a source is copied if it is the same word, and edited if not."""
     words = []
     for number, text in enumerate(summary.words()):
         support = float(origins.support[number])
@@ -82,28 +83,25 @@ def label_words(source: Segmented, summary: Segmented, origins: Origins) -> Summ
 
 
 def respell(source: Segmented, result: Summary, casing: Casing | None) -> Summary:
-    """Spells an LSTM's copies as the source does, and gives its other words their capitals."""
+    """Gives an LSTM's copies the letter case of their source, and its other words their usual capitals."""
     # The first word of the source has a capital whatever it is, so it says nothing about spelling.
     in_source = {word.lower(): word for word in map(_composed, source.words()[1:])}
     summary, done = "", 0
     words: list[Word] = []
     for word in result.words:
         text = _composed(word.text)
-        if word.mode == "copied" and word.source_span:
-            text = _composed(source.text[slice(*word.source_span)])
+        original = source.text[slice(*word.source_span)] if word.source_span else ""
+        if caseless(original) == caseless(text):
+            text = _composed(original)
         elif casing:
             text = in_source.get(text) or casing.spellings.get(text, text)
             text = text[0].upper() + text[1:] if casing.capital_first and not words else text
         summary += result.summary[done : word.summary_span[0]] + text
         span, done = (len(summary) - len(text), len(summary)), word.summary_span[1]
         words.append(Word(text, word.mode, word.source_span, word.probability, span, word.support))
-    return Summary(summary, tuple(words))
+    return Summary(summary + result.summary[done:], tuple(words))
 
 
 def _composed(word: str) -> str:
     """Texts that look the same get the same summary, however their accents are encoded."""
     return unicodedata.normalize("NFC", word)
-
-
-def same_word(first: str, second: str) -> bool:
-    return folded(first) == folded(second)
