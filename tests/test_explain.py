@@ -19,6 +19,7 @@ from gpg.model.folder import TrainedModel
 
 MARKUP = "the growth of the old bank </p><script>document.title='x'</script><img src=x> &amp; [red]{{ 1 }}"
 CONTROLS = "the failure \x1b]0;title\x07 of \x1b[2J\x9b31m the \u202e busy school"
+RELEASED_PAGE = '<!doctype html>\n<html lang="en">\n<head>\n<title>Where each word came from</title>\n'
 LINES = ["the  Closure of the old Mill İß 🙂", "", MARKUP, CONTROLS, "the growth of the mill " * 40]
 CHROMIUM_FLAGS = [
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"),
@@ -149,9 +150,27 @@ def test_without_colour_marks_tell_the_modes_apart(trained, tmp_path):
     assert re.search(r"\[closes\] +Closure", printed)
 
 
-def test_the_page_never_replaces_the_input(trained, tmp_path):
-    with pytest.raises(ConfigError, match="is the input file"):
-        run("--model", trained("gpg"), tmp_path / "a.txt", "--html", tmp_path / "a.txt")
+@pytest.mark.parametrize("command", ["explain", "trace"])
+@pytest.mark.parametrize(
+    "content",
+    [LINES[0], "", "<!doctype html><title>Mine</title>", "Notes: <title>Where each word came from</title>"],
+)
+def test_the_page_never_replaces_a_file_of_the_users_and_says_so_before_any_work(tmp_path, command, content):
+    mine = tmp_path / "a.txt"
+    mine.write_text(content, encoding="utf-8")
+    for inputs, page in [([], mine), ([mine], mine), ([tmp_path], mine), ([], tmp_path)]:
+        arguments = [command, "--model", "no-such-model", *inputs, "--html", page]
+        with pytest.raises(ConfigError, match="no page that gpgsum wrote"):
+            CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert mine.read_text(encoding="utf-8") == content
+
+
+def test_an_earlier_page_is_replaced(trained, tmp_path):
+    page = tmp_path / "page.html"
+    page.write_text(RELEASED_PAGE)
+    for text in ("the old mill", "the old bank"):
+        run("--model", trained("gpg"), "--html", page, input=text)
+        assert text.split()[-1] in page.read_text(encoding="utf-8")
 
 
 def made_up(summary, source=""):
@@ -219,11 +238,11 @@ def test_on_a_full_disk_the_old_page_stays(trained, tmp_path, monkeypatch):
         path.write_bytes(text[:100].encode())
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    (tmp_path / "page.html").write_text("old")
+    (tmp_path / "page.html").write_text(RELEASED_PAGE)
     monkeypatch.setattr(Path, "write_text", write_half)
     with pytest.raises(OSError, match="No space"):
         run("--model", trained("gpg"), "--html", tmp_path / "page.html", input=LINES[0])
-    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+    assert [file.read_text() for file in tmp_path.iterdir()] == [RELEASED_PAGE]
 
 
 def test_results_show_in_a_real_notebook(browser, trained):

@@ -228,6 +228,32 @@ def test_a_long_text_is_summarized_in_parts_with_spans_into_the_whole(model, tra
     assert model.summarize([MILL, ""], in_parts=True) == model.summarize([MILL, ""])
 
 
+def test_a_file_of_which_the_model_reads_under_half_goes_in_parts_by_default(command, model, tmp_path):
+    prose = [" ".join([MILL + "."] * count) for count in range(1, 40)]
+    half = sum(len(ids) <= 2 * model._model.config.max_source for ids in model._model.tokenizer.ids(prose))
+    texts = {"half.txt": prose[half - 1], "more.txt": prose[half]}
+    for name, text in texts.items():
+        (tmp_path / name).write_text(text)
+
+    def results(*flags):
+        return [json.loads(line) for line in command("summarize", "--json", *flags).splitlines()]
+
+    def cut(*flags):
+        return [one["truncated"] for one in results("--per-file", tmp_path, *flags)]
+
+    assert cut() == [True, False]
+    assert cut("--in-parts") == cut("--in-parts", "--exact") == [False, False]
+    assert cut("--no-in-parts") == cut("--exact") == cut("--n-best", 2) == [True, True]
+    assert results(tmp_path / "more.txt")[0]["truncated"]
+    _, in_parts = results("--per-file", tmp_path)
+    assert in_parts == results("--per-file", "--in-parts", tmp_path)[1]
+
+    parts = len(in_parts["summary"].splitlines())
+    explained = command("explain", "--per-file", tmp_path)
+    assert explained.count("more.txt, part ") == parts > 1 and "half.txt, part" not in explained
+    assert ", part " not in command("explain", "--per-file", "--no-in-parts", tmp_path)
+
+
 PROSE = st.lists(
     st.sampled_from([*MILL.split(), ". ", "\n", "\n\n", " " * 300, "é", "x" * 200]), max_size=120
 )

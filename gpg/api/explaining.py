@@ -6,13 +6,14 @@ from pathlib import Path
 
 from rich.console import Console
 
-from gpg.api.documents import Document
+from gpg.api.documents import Document, checked
 from gpg.api.streaming import MoreIsReady, blocks
 from gpg.explain import page
 from gpg.explain.console import print_explanations
 from gpg.explain.explanation import explain, explain_given
 from gpg.files import new_file
 from gpg.inference.notices import Notices
+from gpg.inference.parts import part_spans
 from gpg.model.folder import TrainedModel
 
 log = logging.getLogger(__name__)
@@ -35,9 +36,24 @@ def explain_documents(
         print_explanations(explained, Console())
         return
     content = page.explanation_page(list(explained))
+    page.check_replaceable(html)  # Again, since the work may have taken long.
     with new_file(html) as temporary:
         temporary.write_text(content, encoding="utf-8", newline="\n")
     log.info("Open %s", html)
+
+
+def parts_as_documents(
+    models: Models, documents: Iterable[Document], least_read: float
+) -> Iterator[Document]:
+    """Each part of a long text is shown as a text. Models that are compared all get the smallest parts."""
+    for document in documents:
+        spans = max((part_spans(model, document.text, least_read) for _, model in models), key=len)
+        if len(spans) <= 1:
+            yield document
+            continue
+        for number, (start, end) in enumerate(spans, 1):
+            part = f"part {number} of {len(spans)}"
+            yield checked(part, document.text[start:end], f"{document.id}, {part}" if document.id else part)
 
 
 def _written(models: Models, in_blocks: Iterable[list[Document]]) -> Iterator[page.Document]:

@@ -55,15 +55,23 @@ def summaries(
     options: Options,
     more_is_ready: MoreIsReady = always,
     needs_words: bool = True,
+    least_read: float = 0,
 ) -> Iterator[Result]:
-    """Bad options are refused at once. Notices are logged when the input has ended."""
+    """Bad options are refused at once. Notices are logged when the input has ended.
+
+    A text of which the model reads less than the share `least_read` goes in parts.
+    """
+    least_read = 1 if options.in_parts else least_read
     search = options.search(model)._replace(needs_words=needs_words)
 
     def results() -> Iterator[Result]:
         notices = Notices(model, search.settings)
         for block in blocks(model, documents, search.settings.batch_size, more_is_ready):
-            written = (write_in_parts if options.in_parts else write)(
-                model, [one.text for one in block], search
+            texts = [one.text for one in block]
+            written = (
+                write_in_parts(model, texts, search, least_read)
+                if least_read
+                else write(model, texts, search)
             )
             for document, one in zip(block, written, strict=True):
                 notices.add(document.text, one)

@@ -29,6 +29,14 @@ Html = Annotated[Path | None, typer.Option(help="Write a page here, instead of p
 PerFile = Annotated[
     bool, typer.Option("--per-file", help="Take a file, or each file of a folder, as one document.")
 ]
+InParts = Annotated[
+    bool | None,
+    typer.Option(
+        "--in-parts/--no-in-parts",
+        help="Summarize all of a long text, part by part. "
+        "Default: with --per-file, where the model reads under half of it.",
+    ),
+]
 
 
 def summarize(
@@ -36,9 +44,7 @@ def summarize(
     file: Documents = None,
     as_json: AsJson = False,
     per_file: PerFile = False,
-    in_parts: Annotated[
-        bool, typer.Option("--in-parts", help="Summarize all of a long text, part by part.")
-    ] = False,
+    in_parts: InParts = None,
     n_best: Annotated[int, typer.Option(help="Summaries for each document, best first.")] = 1,
     beam_size: int | None = None,
     min_length: Annotated[int | None, typer.Option(help="In pieces.")] = None,
@@ -57,7 +63,7 @@ def summarize(
     device: Device = "auto",
 ) -> None:
     """Print one line for each document, as it is done."""
-    given = dict(locals())
+    given = locals() | {"in_parts": bool(in_parts)}
     from gpg.api.options import Options
     from gpg.api.streaming import summaries
     from gpg.cli.streams import documents_of, print_results, readiness
@@ -65,7 +71,8 @@ def summarize(
 
     options = parse(Options, {name: given[name] for name in Options.model_fields}, "summarize")
     documents = documents_of(file, file_settings(source_column, None, None, separator, quoting), per_file)
-    results = summaries(_open(model, device), documents, options, readiness(file), needs_words=as_json)
+    least_read = _least_read(in_parts, by_default=per_file and not exact and n_best == 1)
+    results = summaries(_open(model, device), documents, options, readiness(file), as_json, least_read)
     print_results(results, as_json)
 
 
@@ -74,19 +81,25 @@ def explain(
     file: Documents = None,
     html: Html = None,
     per_file: PerFile = False,
+    in_parts: InParts = None,
     source_column: Column = None,
     separator: Separator = None,
     quoting: Quoting = None,
     device: Device = "auto",
 ) -> None:
     """Show where each word of each summary came from."""
-    from gpg.api.explaining import explain_documents
+    from gpg.api.explaining import explain_documents, parts_as_documents
     from gpg.cli.streams import documents_of, notice_unused_summaries, readiness
+    from gpg.explain.page import check_replaceable
 
-    _check_page(html, file)
+    if html:
+        check_replaceable(html)
     columns = file_settings(source_column, None, None, separator, quoting)
     models = [(name, _open(name, device)) for name in model]
-    explain_documents(models, documents_of(file, columns, per_file), html, readiness(file))
+    documents = documents_of(file, columns, per_file)
+    if least_read := _least_read(in_parts, by_default=per_file):
+        documents = parts_as_documents(models, documents, least_read)
+    explain_documents(models, documents, html, readiness(file))
     if file and not per_file:
         notice_unused_summaries(file, columns)
 
@@ -109,8 +122,10 @@ def trace(
     from gpg.api.streaming import traces
     from gpg.cli.streams import print_results, readiness
     from gpg.corpora.readers import read_rows
+    from gpg.explain.page import check_replaceable
 
-    _check_page(html, file)
+    if html:
+        check_replaceable(html)
     if as_json and html:
         raise ConfigError("trace: --json and --html are two forms of the output. Give one of them.")
     columns = file_settings(source_column, summary_column, references_column, separator, quoting)
@@ -145,11 +160,11 @@ def align(
         print(line)
 
 
-def _check_page(html: Path | None, file: str | None) -> None:
-    if html and file and html.resolve() == Path(file).resolve():
-        raise ConfigError(f"--html: {html} is the input file. Give the page another name.")
-    if html and html.is_dir():
-        raise ConfigError(f"--html: {html} is a folder. Give the page's file name.")
+def _least_read(in_parts: bool | None, by_default: bool) -> float:
+    """A text of which the model reads less than this share goes in parts."""
+    if in_parts is None:
+        return 0.5 if by_default else 0
+    return 1 if in_parts else 0
 
 
 def _open(model: str, device: str) -> "TrainedModel":

@@ -1,11 +1,14 @@
 """Lays out explained summaries, and writes them as one self-contained page."""
 
 import html
+import os
 import unicodedata
 from collections.abc import Sequence
 from itertools import groupby
+from pathlib import Path
 from typing import NamedTuple
 
+from gpg.errors import ConfigError
 from gpg.explain.explanation import ExplainedWord, without_attention
 from gpg.text.display import environment
 from gpg.text.words import Span
@@ -15,6 +18,8 @@ from gpg.tracing.words import Summary
 LEAST_ATTENTION = 0.05
 UNREAD_SHOWN = 2000  # Characters.
 CUT_NOTE = "This text was cut: the model read only its opening."
+# Every release's pages are known by these, so the template must keep them.
+DOCTYPE, TITLE = b"<!doctype html>", b"<title>Where each word came from</title>"
 
 
 class Account(NamedTuple):
@@ -93,6 +98,20 @@ def percent(share: float) -> str:
     if share < 0.001:
         return "<0.1%"
     return f"{share:.0%}" if share >= 0.095 else f"{share:.1%}"
+
+
+def check_replaceable(path: Path) -> None:
+    """Refuses a path at which there is anything but an earlier page of ours."""
+    if os.path.lexists(path) and not _is_page(path):
+        raise ConfigError(f"--html: {path} exists, and is no page that gpgsum wrote. Give another file name.")
+
+
+def _is_page(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        head = file.read(1000)
+    return head.lstrip().startswith(DOCTYPE) and TITLE in head
 
 
 def explanation_page(documents: Sequence[Document], inline: bool = False, left_out: int = 0) -> str:

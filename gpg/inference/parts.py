@@ -16,18 +16,23 @@ from gpg.tracing.words import Summary, Word, Written
 SPARE_PIECES = 4
 
 
-def write_in_parts(model: TrainedModel, texts: Sequence[str], search: Search) -> list[Written]:
+def write_in_parts(
+    model: TrainedModel, texts: Sequence[str], search: Search, least_read: float
+) -> list[Written]:
     """Each summary has a line for each part of its text, and spans into the whole text."""
-    parts = [part_spans(model, text) for text in texts]
+    parts = [part_spans(model, text, least_read) for text in texts]
     pieces = [text[start:end] for text, spans in zip(texts, parts, strict=True) for start, end in spans]
     written = iter(write(model, pieces, search))
     return [_joined(spans, list(islice(written, len(spans)))) for spans in parts]
 
 
-def part_spans(model: TrainedModel, text: str) -> list[Span]:
-    """As many whole sentences as fit. A sentence that alone is too long is cut between words."""
+def part_spans(model: TrainedModel, text: str, least_read: float = 1) -> list[Span]:
+    """As many whole sentences as fit. A sentence that alone is too long is cut between words.
+
+    A text stays whole if the model reads at least the share `least_read` of its pieces.
+    """
     (pieces,) = model.tokenizer.for_any_spelling.spans([text])
-    if len(pieces) <= model.config.max_source:
+    if least_read * len(pieces) <= model.config.max_source:
         return [(0, len(text))]
     room = max(1, model.config.max_source - SPARE_PIECES)
     piece_ends, words = [end for _, end in pieces], traced_word_spans(text)
