@@ -1,6 +1,5 @@
 """The Generalized Pointer Generator. The public Python API is what `__all__` lists."""
 
-import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -9,11 +8,6 @@ if TYPE_CHECKING:
     from gpg.errors import GpgError
     from gpg.loading import load
     from gpg.tracing.words import Summary, Word
-
-# Every entry point passes through here before it imports one of these libraries.
-os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
-os.environ.setdefault("GX_ANALYTICS_ENABLED", "false")
-os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 __all__ = ["GpgError", "Summarizer", "Summary", "Word", "load"]
 

@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from gpg.api.summarizer import Summarizer
 from gpg.errors import DataError
@@ -10,7 +11,8 @@ from gpg.model.device import choose_device
 from gpg.model.folder import TrainedModel
 
 
-def model_folder(model: str | os.PathLike[str]) -> Path:
+def model_folder(model: str | os.PathLike[str], scratch: Path) -> Path:
+    """A model on this machine is read where it lies. A server's is downloaded into `scratch`."""
     name, root = os.fspath(model), checkout()
     if Path(name).exists():
         return Path(name)
@@ -24,7 +26,7 @@ def model_folder(model: str | os.PathLike[str]) -> Path:
     from gpg.tracking.runs import tracking
 
     with tracking(root) as tracker:
-        return registered_folder(tracker, name)
+        return registered_folder(tracker, name, scratch)
 
 
 def load(model: str | os.PathLike[str], device: str = "auto") -> Summarizer:
@@ -32,8 +34,13 @@ def load(model: str | os.PathLike[str], device: str = "auto") -> Summarizer:
 
     `device` is "cpu", "cuda", or "auto" for a GPU where there is one.
     """
-    return Summarizer(model_folder(model), device)
+    return Summarizer(open_model(model, device))
 
 
-def open_model(name: str, device: str) -> TrainedModel:
-    return TrainedModel.load(model_folder(name), choose_device(device))
+def open_model(name: str | os.PathLike[str], device: str) -> TrainedModel:
+    with TemporaryDirectory() as scratch:
+        folder = model_folder(name, Path(scratch))
+        model = TrainedModel.load(folder, choose_device(device))
+        if model.engine and folder.is_relative_to(scratch):
+            model.engine.read_now()
+        return model

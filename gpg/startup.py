@@ -4,9 +4,27 @@ import atexit
 import gc
 import os
 
+# The user's own value of any of these stays.
+ENVIRONMENT = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "GX_ANALYTICS_ENABLED": "false",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "MLFLOW_LOGGING_LEVEL": "ERROR",
+    "TRANSFORMERS_VERBOSITY": "error",
+    # By default a server that is down is tried again for four minutes.
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",
+}
+
+
+def quiet_libraries() -> None:
+    """No telemetry, and no advice. To be called before these libraries are imported."""
+    for name, value in ENVIRONMENT.items():
+        os.environ.setdefault(name, value)
+
 
 def tune_process() -> None:
     """To be called before PyTorch or MLflow is imported."""
+    quiet_libraries()
     # PyTorch then asks Linux for huge pages, which spares most of the page faults of large tensors.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     # The large libraries make a million objects that never die. Searching them for garbage, as they are

@@ -1,5 +1,8 @@
 """Copies the model that `start_from` names, so that fine-tuning is tied to those weights."""
 
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
 from gpg.files import copy_folder, unused_folder
 from gpg.pipeline import paths, records
 from stages import run_stage
@@ -11,9 +14,10 @@ def main() -> None:
         return unused_folder(paths.START, "start_from is not set.")
     from gpg.loading import model_folder, open_model  # These import PyTorch.
 
-    folder = model_folder(name)
-    open_model(str(folder), "cpu")  # Refuses what is no whole model.
-    return copy_folder(folder, paths.START)
+    with TemporaryDirectory() as scratch:
+        folder = model_folder(name, Path(scratch))
+        open_model(folder, "cpu")  # Refuses what is no whole model.
+        return copy_folder(folder, paths.START)
 
 
 if __name__ == "__main__":

@@ -21,8 +21,10 @@ Texts = Iterable[str | Mapping[str, Any]]  # A record has a `text`, and may have
 class Summarizer:
     """Get one from `gpg.load`."""
 
-    def __init__(self, folder: Path, device: str = "auto") -> None:
-        self._model = TrainedModel.load(folder, choose_device(device))
+    def __init__(self, folder: Path | TrainedModel, device: str = "auto") -> None:
+        self._model = (
+            folder if isinstance(folder, TrainedModel) else TrainedModel.load(folder, choose_device(device))
+        )
 
     def summarize(
         self,

@@ -48,6 +48,10 @@ class Engine:
     def save(self, folder: Path) -> None:
         shutil.copytree(self.folder, folder, copy_function=shutil.copyfile)
 
+    def read_now(self) -> None:
+        """Its files are otherwise read at the first search. After this, the folder may go."""
+        _ = self._translator, self._names
+
     def write(
         self, sources: Sequence[Sequence[int]], settings: DecodeSettings, n_best: int = 1
     ) -> list[list[tuple[list[int], float]]]:

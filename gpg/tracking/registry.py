@@ -1,17 +1,22 @@
 """The model registry: model folders go in as pyfunc models, and come out again by name."""
 
 import os
+import shutil
 import warnings
 from importlib.metadata import version
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import mlflow
 from mlflow.exceptions import MlflowException
+from mlflow.store.artifact.utils.models import get_model_name_and_version
+from mlflow.utils.uri import is_local_uri
 from pydantic import RootModel
 
 import gpg
 from gpg.errors import DataError, first_line
-from gpg.files import checkout, path_hash, read_json
+from gpg.files import checkout, file_hash, path_hash, read_json, value_hash
+from gpg.model.folder import CONFIG, ENGINE, WEIGHTS, TrainedModel
 from gpg.settings.schema import Name, parse
 from gpg.tracking.runs import Tracker, tracking
 from gpg.tracking.serving import signature
@@ -20,7 +25,8 @@ from gpg.tracking.serving import signature
 ALIAS = "workspace"
 # Holds the runs of models that were registered by hand.
 OUTSIDE_EXPERIMENT = "wrapped"
-# What summarizing imports. Our own code travels with the model: `gpg` on PyPI is GnuPG.
+PACKAGE = Path(gpg.__file__).parent
+# What a request imports. Our own code travels with the model: `gpg` on PyPI is GnuPG.
 REQUIREMENTS = (
     "mlflow",
     "numpy",
@@ -34,18 +40,25 @@ REQUIREMENTS = (
 )
 
 
-def register(tracker: Tracker, name: str, folder: Path, run_id: str, move_alias: bool) -> str:
-    """The version of `name` that holds this folder, which is added if there is none."""
-    client, content = tracker.client, path_hash(folder)
+def register(
+    tracker: Tracker, name: str, folder: Path, run_id: str, move_alias: bool, any_code: bool = True
+) -> str:
+    """The newest version of `name` that holds this folder, which is added if there is none.
+
+    Without `any_code`, a version counts only if it also carries today's code.
+    """
+    client = tracker.client
+    tags = {"folder_sha256": path_hash(folder), "code_sha256": _code_hash(folder)}
+    wanted = f"name = '{name}' and tags.folder_sha256 = '{tags['folder_sha256']}'"
+    if not any_code:
+        wanted += f" and tags.code_sha256 = '{tags['code_sha256']}'"
     with tracker.lock:
-        found = client.search_model_versions(f"name = '{name}' and tags.folder_sha256 = '{content}'")
-        if found:
+        if found := client.search_model_versions(wanted, order_by=["version_number DESC"]):
             number = found[0].version
         else:
             if not client.search_registered_models(f"name = '{name}'"):
                 client.create_registered_model(name)
             uri = _log_model(tracker, name, folder, run_id)
-            tags = {"folder_sha256": content}
             number = client.create_model_version(
                 name, uri, run_id, tags, model_id=uri.removeprefix("models:/")
             ).version
@@ -55,19 +68,42 @@ def register(tracker: Tracker, name: str, folder: Path, run_id: str, move_alias:
 
 
 def register_folder(folder: str | os.PathLike[str], name: str) -> str:
-    """Registers a model that no pipeline trained, such as a wrapped one, and returns its version."""
+    """Registers a model by hand, with today's code, and returns its version."""
     folder, name = Path(folder), parse(RootModel[Name], name, "register", "NAME").root
-    if not (folder / "config.json").is_file():
-        raise DataError(f"{folder}: no config.json there. Give a model folder, such as models/bart.")
-    with tracking(checkout()) as tracker:
-        run_id = tracker.run(OUTSIDE_EXPERIMENT, path_hash(folder), name, {}, {})
-        return register(tracker, name, folder, run_id, move_alias=True)
+    TrainedModel.load(folder)  # Refuses what is no whole model.
+    with TemporaryDirectory() as scratch, tracking(checkout()) as tracker:
+        model = _copy_own_files(folder, Path(scratch, "model"))
+        run_id = tracker.run(OUTSIDE_EXPERIMENT, path_hash(model), name, {}, {})
+        with tracker.lasting(run_id, None):
+            return register(tracker, name, model, run_id, move_alias=True, any_code=False)
+
+
+def _copy_own_files(folder: Path, target: Path) -> Path:
+    """The folder without what else its user keeps there, such as notes or a corpus."""
+    for name in {CONFIG, WEIGHTS, *read_json(folder / CONFIG)["sha256"]}:
+        if ".." in Path(name).parts or Path(name).is_absolute():
+            raise DataError(f"{folder / CONFIG}: names {name}, which is outside the folder. Restore it.")
+        (target / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(folder / name, target / name)
+    return target
+
+
+def _requirements(folder: Path) -> list[str]:
+    needed = [*REQUIREMENTS]
+    if read_json(folder / CONFIG).get("architecture"):
+        needed += ["transformers", *(["ctranslate2"] if (folder / ENGINE).is_dir() else [])]
+    return [f"{package}=={version(package).partition('+')[0]}" for package in needed]
+
+
+def _code_hash(folder: Path) -> str:
+    """Of what a version of this folder would run: our source, and the libraries that it pins."""
+    source = {file.relative_to(PACKAGE).as_posix(): file_hash(file) for file in PACKAGE.rglob("*.py")}
+    return value_hash([source, _requirements(folder)])
 
 
 def _log_model(tracker: Tracker, name: str, folder: Path, run_id: str) -> str:
-    needed = [*REQUIREMENTS]
-    if read_json(folder / "config.json").get("architecture"):
-        needed += ["transformers", *(["ctranslate2"] if (folder / "engine").is_dir() else [])]
+    # `log_model` and `create_model_version` look at the process's own store, whatever the client's.
+    mlflow.set_tracking_uri(tracker.client.tracking_uri)
     mlflow.set_experiment(experiment_id=tracker.client.get_run(run_id).info.experiment_id)
     # MLflow warns that it cannot infer a signature, though it is given one, and overrides any filter.
     with mlflow.start_run(run_id), warnings.catch_warnings(record=True):
@@ -75,23 +111,33 @@ def _log_model(tracker: Tracker, name: str, folder: Path, run_id: str) -> str:
             name=name,
             python_model=str(Path(__file__).with_name("pyfunc.py")),
             artifacts={"model": str(folder)},
-            code_paths=[str(Path(gpg.__file__).parent)],
+            code_paths=[str(PACKAGE)],
             signature=signature(),
-            pip_requirements=[f"{package}=={version(package).partition('+')[0]}" for package in needed],
+            pip_requirements=_requirements(folder),
         ).model_uri
 
 
-def registered_folder(tracker: Tracker, name: str) -> Path:
-    """The folder of NAME@ALIAS, NAME/VERSION or NAME, which means its champion or else the workspace's."""
-    name = name.removeprefix("models:/")
+def registered_folder(tracker: Tracker, name: str, scratch: Path) -> Path:
+    """The folder of NAME@ALIAS, NAME/VERSION or NAME, which means its champion or else the workspace's.
+
+    It lies in the store, or in `scratch` if it had to be downloaded.
+    """
+    client, name = tracker.client, name.removeprefix("models:/")
     try:
         if "@" not in name and "/" not in name:
-            aliases = tracker.client.get_registered_model(name).aliases
+            aliases = client.get_registered_model(name).aliases
             name += next((f"@{alias}" for alias in ("champion", ALIAS) if alias in aliases), "/latest")
-        local = Path(mlflow.artifacts.download_artifacts(f"models:/{name}"))
+        uri = client.get_model_version_download_uri(*get_model_name_and_version(client, f"models:/{name}"))
+        target = None if is_local_uri(uri, is_tracking_or_registry_uri=False) else str(scratch)
+        local = mlflow.artifacts.download_artifacts(uri, dst_path=target, tracking_uri=client.tracking_uri)
     except MlflowException as error:
-        known = ", ".join(model.name for model in tracker.client.search_registered_models()) or "none"
+        known = ", ".join(model.name for model in client.search_registered_models()) or "none"
         raise DataError(
             f"{name}: no such folder or registered model ({first_line(error)}). Registered here: {known}."
         ) from None
-    return local / mlflow.models.Model.load(local).flavors["python_function"]["artifacts"]["model"]["path"]
+    try:
+        return Path(
+            local, mlflow.models.Model.load(local).flavors["python_function"]["artifacts"]["model"]["path"]
+        )
+    except KeyError:
+        raise DataError(f"{name}: not a model that gpgsum registered. Name one that is.") from None

@@ -1,17 +1,15 @@
 """MLflow runs. Every call can be repeated: a run is found by its training's key, and logged to once."""
 
-import logging
 import os
 import sqlite3
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 from urllib.parse import urlparse
 
-import mlflow
 from alembic.util import CommandError
 from filelock import FileLock
 from mlflow import MlflowClient
@@ -39,12 +37,10 @@ class TrackingError(DataError):
 @contextmanager
 def tracking(root: Path) -> Iterator["Tracker"]:
     """Opens the store. A fault of MLflow's, its database's or its server's becomes one line."""
-    # By default a server that is down is tried again for four minutes.
-    os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
     if os.environ.get("MLFLOW_TRACKING_URI"):
         store, remedy = "MLFLOW_TRACKING_URI", "Start or mend that store, or unset the variable"
     else:
-        store, remedy = str(root / DATABASE), "Check the free disk space, or delete the file if it is damaged"
+        store, remedy = str(root / DATABASE), "Check the free disk space, or move a damaged file aside"
     try:
         yield Tracker(root)
     except (MlflowException, SQLAlchemyError, sqlite3.Error, CommandError, ImportError) as error:
@@ -57,20 +53,18 @@ class Tracker:
     """The store that a bare `mlflow ui` opens in `root`, unless MLFLOW_TRACKING_URI names another."""
 
     def __init__(self, root: Path) -> None:
-        logging.getLogger("mlflow").setLevel(logging.ERROR)
         own = f"sqlite:///{root / DATABASE}"
         uri = os.environ.get("MLFLOW_TRACKING_URI") or own
         # A server keeps artifacts where it likes. A database would put them in the working directory.
         self.artifacts = root / ARTIFACTS if urlparse(uri).scheme.partition("+")[0] in DATABASES else None
         self.lock = FileLock(root / f"{DATABASE}.lock")
-        with self.lock:
+        with self.lock if self.artifacts else nullcontext():  # Opening a database may create it.
             if uri == own and not (root / DATABASE).exists():
                 # A database whose creation is stopped halfway could never be opened again.
                 with TemporaryDirectory(prefix=DATABASE, dir=root) as scratch:
                     MlflowClient(f"sqlite:///{scratch}/{DATABASE}")
                     Path(scratch, DATABASE).rename(root / DATABASE)
-            mlflow.set_tracking_uri(uri)
-            self.client = MlflowClient()
+            self.client = MlflowClient(uri)
             if uri == own:
                 self._follow_move(root)
             else:

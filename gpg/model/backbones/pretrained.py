@@ -1,6 +1,7 @@
 """Loads Hugging Face models by name or folder: an encoder to align with, or a backbone to train or wrap."""
 
 import json
+import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,11 +24,12 @@ class Pretrained(NamedTuple):
 
 
 def quiet_transformers() -> Any:
-    """The library, without its progress bars and advice. It takes seconds to import, so few stages do."""
+    """The library, with no progress bars in our own processes. It takes seconds to import, so few do."""
     import transformers
 
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
+    if os.environ.get("TRANSFORMERS_VERBOSITY") == "error":  # As gpg.startup sets it.
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
     return transformers
 
 
