@@ -47,6 +47,7 @@ WORDS = [
     "‑",
 ]
 GAPS = [" ", "  ", "\t", "\n", "\r\n", "\u00a0", " \u200b", "\ufeff ", " \u200d ", ", ", " (", ") "]
+GAPS += ["<n>", " <q> ", " </s> <s> ", " </t>\n<t> "]  # Sentence marks.
 
 
 @st.composite
@@ -107,6 +108,7 @@ def load(folder_of):
         ("2015 600, 18 60, 18 6000, 18  600, 18\n600", "2015|600|,|18|60|,|18|6000|,|18|600|,|18|600"),
         ("12 345 6789, 4.2 600, COVID-19 600", "12 345|6789|,|4.2|600|,|COVID|-|19|600"),
         ("\ufeffwa\u00adter\u200b \u200e mill", "wa\u00adter|mill"),
+        ("🇹🇷🇫🇷🇹", "🇹🇷|🇫🇷|🇹"),
         ("wonʼt ฝน\u200bตก", "won|ʼ|t|ฝน|ตก"),
     ],
 )
@@ -169,7 +171,7 @@ def test_a_given_summarys_spans_cut_whole_words_and_its_copies_keep_their_value(
 @given(source=texts())
 def test_a_written_summarys_spans_cut_whole_words_and_its_copies_keep_their_value(load, kind, source):
     options = {"source_only": True} if kind in ("gpg", "pointer_gen") else {}
-    (result,) = load(kind).summarize([source[0]], max_length=8, beam_size=1, **options)
+    (result,) = load(kind).summarize([source[0]], max_length=8, beam_size=1, in_parts=True, **options)
     check_laws(*source, result)
 
 

@@ -43,7 +43,9 @@ _GROUPS = rf"(?<!\p{{L}}\p{{M}}*-){_DIGIT}{{1,3}}(?:[ ']{_DIGIT}{{3}})*[ '](?={_
 _BETWEEN_DIGITS = rf"(?:(?<={_DIGIT})[.,:/·\u2044\u066b\u066c]|(?<=\d[eE])[-+])(?={_DIGIT})"
 # \X is a character with its accents, or a whole emoji.
 _LETTERS = rf"(?:{UNKNOWN_ALIAS}|(?={LETTER})\X|{_BETWEEN_DIGITS})+"
-_WORD = regex.compile(rf"(?:{_SIGN})?(?:{_LEADING_POINT}|{_GROUPS})?{_LETTERS}|(?=\S)\X")
+# \X finds flags too, but looks back over all those before.
+_FLAG = r"\p{Regional_Indicator}{2}"
+_WORD = regex.compile(rf"(?:{_SIGN})?(?:{_LEADING_POINT}|{_GROUPS})?{_LETTERS}|{_FLAG}|(?=\S)\X")
 
 _NUMBER = regex.compile(
     r"(?P<sign>[-+]?)\p{Sc}?"
