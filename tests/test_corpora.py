@@ -12,6 +12,7 @@ from servers import serve_as_hub
 
 from gpg.corpora import news
 from gpg.corpora.checks.validate import validate_corpus
+from gpg.corpora.further_tests import read_test_set
 from gpg.corpora.hosted import HOSTED
 from gpg.corpora.raw import OFFICIAL_COUNTS, prefetch, write_corpus
 from gpg.corpora.readers import read_pairs
@@ -105,6 +106,13 @@ def test_a_short_revision_is_resolved_to_a_full_one(small, server, write, known)
     files = layouts.repository_files("gigaword", SMALL)
     server.add_data_set(corpus.repository, files, corpus.revision * known, corpus.revision.ljust(40, "0"))
     assert texts(write("gigaword")[0]) == texts(SMALL)
+
+
+def test_another_commit_never_stands_in_for_the_pinned_one(small, server, write):
+    server.add_data_set(HOSTED["gigaword"].repository, layouts.repository_files("gigaword", SMALL))
+    with pytest.raises(DataError, match="does not know the pinned commit e45e01b"):
+        write("gigaword")
+    assert not [path for path, _ in server.requests if "/resolve/" in path]
 
 
 def test_known_corpora_are_fetched_with_the_users_token(small, server, write, monkeypatch):
@@ -202,6 +210,73 @@ def test_a_folder_gets_only_the_splits_that_it_lacks(write, tmp_path):
     splits, manifest = write("mine", tmp_path / "own")
     assert manifest["made_splits"] == ["validation"]
     assert len(splits["test"]) == 7 and 0 < len(splits["validation"]) == 100 - len(splits["train"])
+
+
+def marked(splits, column="Split"):
+    rows = "".join(f"text {i},title {i},{2000 + i},{split}\n" for i, split in enumerate(splits, 1))
+    return f"text,title,year,{column}\n\n{rows}"
+
+
+def ids(splits):
+    return {split: [int(pair.id) for pair in pairs] for split, pairs in splits.items()}
+
+
+@pytest.mark.parametrize("form", ["file", "folder", "hub", "named"])
+def test_a_split_column_decides(write, server, tmp_path, form):
+    table = marked(["TEST", "train", " dev", "Training", "testing"], "part" if form == "named" else "Split")
+    server.add_data_set("owner/name", {"train.csv": table.encode()})
+    folder = layouts.write_files(tmp_path / "own", {"all.csv": table})
+    path = {"folder": folder, "hub": "hf://owner/name"}.get(form, folder / "all.csv")
+    columns = FileSettings(split_column="part" if form == "named" else None)
+    splits, manifest = write("mine", path, columns)
+    assert ids(splits) == {"train": [2, 4], "validation": [3], "test": [1, 5]}
+    assert manifest["made_splits"] == [] and manifest["skipped"] == {"blank": 1}
+    assert read_test_set(str(folder), columns) == splits["test"]
+    assert [pair.id for pair in read_pairs(str(path))] == list("12345")
+
+
+def test_a_split_that_the_column_lacks_is_held_out_from_its_training_rows(write, tmp_path):
+    file = layouts.write_files(tmp_path, {"a.csv": marked(["train"] * 20 + ["test"] * 5)}) / "a.csv"
+    splits, manifest = write("mine", file, FileSettings(date_column="year"))
+    assert ids(splits) == {"train": [*range(1, 19)], "validation": [19, 20], "test": [*range(21, 26)]}
+    assert manifest["made_splits"] == ["validation"]
+
+
+def test_a_cap_does_not_hide_the_later_rows_of_a_split_column(write, tmp_path):
+    columns = {"text": list("abcde"), "title": list("vwxyz"), "split": ["train"] * 3 + ["val", "test"]}
+    file = layouts.write_files(tmp_path, {"a.parquet": layouts.parquet_bytes(columns)}) / "a.parquet"
+    assert ids(write("mine", file, max_train=1)[0]) == {"train": [1], "validation": [4], "test": [5]}
+
+
+LATE_KEY = '{"text": "a", "title": "b"}\n' * 40 + '{"text": "a", "title": "b", "split": "test"}\n'
+
+
+@pytest.mark.parametrize(
+    ("files", "fault"),
+    [
+        ({"a.csv": marked(["train", "2:1"])}, r"a\.csv:4: the split '2:1' is none of"),
+        ({"a.csv": marked(["train", ""])}, r"a\.csv:4: the split '' is none of"),
+        ({"a.csv": marked(["test", "dev"])}, "has no training split"),
+        ({"a.jsonl": LATE_KEY}, ":41: a 'split' key, unlike the first rows"),
+        ({"train.csv": marked(["train"]), "test.csv": marked(["train"])}, "its file holds the test split"),
+    ],
+)
+def test_a_doubtful_split_column_stops_training_but_no_command(write, tmp_path, files, fault):
+    folder = layouts.write_files(tmp_path / "own", files)
+    with pytest.raises(DataError, match=fault):
+        write("mine", folder)
+    splits, _ = write("mine", folder, FileSettings(split_column="none"))
+    assert sum(map(len, splits.values())) == len(list(read_pairs(str(folder))))
+
+
+def test_swapped_columns_stop_the_run_unless_both_are_named(write, tmp_path):
+    rows = "".join(f"title {i},the long text {i}\n" for i in range(50))
+    file = layouts.write_files(tmp_path, {"a.csv": f"text,title\n{rows}"}) / "a.csv"
+    write("mine", file, FileSettings(source_column="text"))
+    with pytest.raises(DataError, match=r"look swapped.*Set both source_column and summary_column"):
+        validate_corpus(tmp_path / "raw", tmp_path / "report", PrepareSettings())
+    write("mine", file, FileSettings(source_column="text", summary_column="title"))
+    validate_corpus(tmp_path / "raw", tmp_path / "report", PrepareSettings())
 
 
 def test_output_does_not_depend_on_place_and_survives_a_failed_rerun(write, tmp_path):

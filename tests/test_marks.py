@@ -44,3 +44,6 @@ def test_marks_move_only_the_spans_in_a_command_and_in_python(trained):
             if twin.source_span:
                 assert SOURCE[slice(*word.source_span)] == plain[slice(*twin.source_span)]
     assert results["trace"][0][0].summary == SUMMARY
+    links = [link.split("-") for link in command("align", "-").split()]
+    assert [SUMMARY.split()[int(j)] for _, j in links] == ["mill", "closes"]
+    assert [SOURCE.split()[int(i)] for i, _ in links] == ["mill", "closure"]

@@ -44,6 +44,14 @@ def test_empty_repeated_and_leaked_training_rows_are_dropped_and_counted_and_tes
     assert prepared.tokens("test").size == prepared.pairs["test"] == 3
 
 
+def test_a_source_in_both_validation_and_test_leaves_validation(tmp_path):
+    shared = [("Kept  apart", "x"), ("", "no source")]
+    prepared = prepare(tmp_path, train=[("a", "b")], validation=[*shared, ("held out", "y")], test=shared)
+    assert [pair.id for pair in prepared.text("validation")] == ["1", "2"]
+    assert prepared.tokens("validation").size == prepared.tokens("test").size == 2
+    assert read_json(prepared.folder / "prepared.json")["dropped"]["in both validation and test"] == 1
+
+
 def test_no_training_pair_left_is_an_error_and_leaves_nothing(tmp_path):
     with pytest.raises(DataError, match=r"no train pairs are left \(dropped: 1 leaked\)"):
         prepare(tmp_path, train=[("held out", "x")])

@@ -48,9 +48,11 @@ def test_splits_are_known_by_their_names(tmp_path, form):
     assert [pair.id for pair in read_pairs(str(tmp_path))] == ["1", "2", "1", "1"]
 
 
-def test_a_file_that_is_not_read_is_named(tmp_path, caplog):
-    assert sources_by_split(write_files(tmp_path, FOLDERS["names"] | {"more.csv": table("e")})) == EXPECTED
-    assert "not reading more.csv" in caplog.text
+def test_a_data_file_of_no_split_is_refused_until_it_is_left_out_on_purpose(tmp_path):
+    with pytest.raises(DataError, match=r"no split is named in more\.csv.*begin it with _"):
+        sources_by_split(write_files(tmp_path, FOLDERS["names"] | {"more.csv": table("e")}))
+    (tmp_path / "more.csv").rename(tmp_path / "_more.csv")
+    assert sources_by_split(tmp_path) == EXPECTED
 
 
 @pytest.mark.parametrize(

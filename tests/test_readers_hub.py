@@ -108,6 +108,24 @@ def test_a_data_set_with_a_loading_script_is_read_from_its_parquet_copy(hub):
         assert sources_by_split(f"hf://owner/name{address}") == EXPECTED
 
 
+def test_a_partial_parquet_copy_is_read_only_on_purpose(hub):
+    hub.add_data_set("owner/name", {"name.py": b"#"})
+    copy = {"en/partial-train/0000.parquet": shard("a"), "en/test/0000.parquet": shard("b")}
+    hub.add_data_set("owner/name", copy, "refs/convert/parquet", "c" * 40)
+    with pytest.raises(DataError, match=r"only the first part of the train split.* /en/partial-train\."):
+        sources_by_split("hf://owner/name/en")
+    assert not [path for path, _ in hub.requests if "/resolve/" in path]
+    assert sources_by_split("hf://owner/name/en/partial-train") == {"train": ["a"]}
+
+
+def test_an_unreadable_card_is_refused_unless_the_path_names_the_files(hub):
+    card = b"---\nconfigs:\n- data_files: [unclosed\n---\n"
+    hub.add_data_set("owner/name", {"README.md": card, "data/train.parquet": shard("a")})
+    with pytest.raises(DataError, match=r"README\.md cannot be read"):
+        sources_by_split("hf://owner/name")
+    assert sources_by_split("hf://owner/name/data") == {"train": ["a"]}
+
+
 def test_gigaword_is_read_from_its_archive(hub, tmp_path):
     splits = layouts.made_up_splits()
     files = layouts.repository_files("gigaword", splits) | {"gigaword.py": b"#"}

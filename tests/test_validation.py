@@ -69,7 +69,8 @@ def test_dirt_warns_with_example_ids_and_nothing_is_dropped(tmp_path, caplog):
 
 
 def test_swapped_columns_and_cuts_are_reported(tmp_path):
-    write_raw(tmp_path, CLEAN | {"train": [Pair(p.id, p.summary, p.source) for p in CLEAN["train"]]})
+    swapped = [Pair(p.id, p.summary, p.source) for p in CLEAN["train"]]
+    write_raw(tmp_path, CLEAN | {"train": swapped}, columns_named=True)
     result = validate(tmp_path, max_source=6, max_summary=4)
     assert set(failures(result)) == {
         ("train", "swapped_columns"),

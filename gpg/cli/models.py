@@ -155,7 +155,7 @@ def align(
 
     columns = file_settings(source_column, summary_column, references_column, separator, quoting)
     pairs = list(from_rows(read_rows(file, columns, needs_summary=True), with_summaries=True))
-    sources, summaries = [pair.text for pair in pairs], [pair.summary or "" for pair in pairs]
+    sources, summaries = [pair.given_text for pair in pairs], [pair.given_summary or "" for pair in pairs]
     for line in link_lines(_open(model, device), sources, summaries, prior):
         print(line)
 

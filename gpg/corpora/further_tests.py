@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from gpg.corpora.readers import UNSPLIT, log_reading, no_rows, numbered_pairs, open_parts
 from gpg.corpora.readers.rows import Reading
+from gpg.corpora.splitting import marked_split
 from gpg.errors import DataError
 from gpg.settings.columns import FileSettings
 from gpg.text.pairs import Pair
@@ -15,12 +16,15 @@ log = logging.getLogger(__name__)
 
 def read_test_set(path: str, columns: FileSettings) -> list[Pair]:
     """All of a file, or the test split of a corpus that has splits."""
-    reading = Reading(columns)
+    reading = Reading(columns, by_split=True)
     parts = open_parts(path, reading)
     part = parts.get("test") or parts.get(UNSPLIT)
     if part is None:
         raise DataError(f"{path}: has no test split, only {', '.join(parts)}. Name one file instead.")
-    pairs = [pair for pair, _ in numbered_pairs(part, reading)]
+    rows = list(numbered_pairs(part, reading))
+    pairs = [pair for pair, row in rows if marked_split(row) in (None, "test")]
+    if rows and not pairs:
+        raise DataError(f"{path}: no row's split is test. To score every row, set its split_column to none.")
     if not pairs:
         raise no_rows(path, reading)
     log_reading(path, reading)

@@ -87,15 +87,16 @@ def download_to(repository: str, revision: str, file: str, target: Path) -> None
 
 
 def _full_hash(repository: str, revision: str) -> str:
-    """The hub promises to serve only full hashes. A short one that it does not know yields to the latest."""
+    """The hub promises to serve only full hashes. If it knows no short one, that may begin its latest."""
     if re.fullmatch("[0-9a-f]{40}", revision):
         return revision
     for asked in (revision, None):
         with suppress(MissingDownload):
             commit = list_files(repository, asked).commit
-            if asked is None and not commit.startswith(revision):
-                log.warning(
-                    "%s: the hub does not know commit %s, so %s is read.", repository, revision, commit
+            if not commit.startswith(revision):
+                raise DataError(
+                    f"hf://{repository}: the hub does not know the pinned commit {revision}. "
+                    f"Set files.<corpus> to a copy, or hub.<corpus> to {repository}@{commit}, the latest."
                 )
             return commit
     return revision  # A mirror may serve files and no listings.

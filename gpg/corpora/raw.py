@@ -1,7 +1,7 @@
 """Turns a corpus, known or the user's own, into the three files that the pipeline starts from."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -10,8 +10,8 @@ from tqdm import tqdm
 from gpg.corpora import news
 from gpg.corpora.hosted import HOSTED, OFFICIAL_COUNTS, count_fault, hosted_parts
 from gpg.corpora.readers import UNSPLIT, log_reading, no_rows, numbered_pairs, open_parts
-from gpg.corpora.readers.rows import Part, Reading
-from gpg.corpora.splitting import Rule, split_rule
+from gpg.corpora.readers.rows import Part, Reading, Row
+from gpg.corpora.splitting import Rule, marked_split, split_rule
 from gpg.errors import DataError
 from gpg.files import new_folder, write_manifest
 from gpg.settings.columns import FileSettings
@@ -39,17 +39,9 @@ def write_corpus(
     caps = {"train": limits.max_train, "validation": limits.max_evaluation, "test": limits.max_evaluation}
     # A capped run is a trial, for which a local sample will do.
     official = None if path and any(caps.values()) else OFFICIAL_COUNTS.get(name)
-    reading = Reading(columns, needs_every_shard=name not in HOSTED)
+    reading = Reading(columns, needs_every_shard=name not in HOSTED, by_split=True)
     parts = _open(name, path, reading)
-    made = [split for split in SPLITS[1:] if split not in parts and not official]
-    if "train" not in parts and not official:
-        raise DataError(
-            f"{path}: has no training split. Add a file named like train.csv, "
-            f"or set files.{name} to one file, which is then split."
-        )
-    rule = split_rule(columns, made, lambda: filter(None, parts["train"].rows())) if made else None
-    if made and columns.date_column:
-        reading.skipped.clear()  # The rule has read the rows once already.
+    made, rule = ([], None) if official else _hold_out(name, path, parts, reading)
     with new_folder(folder) as temporary:
         counts, written = _write_splits(temporary, parts, rule, caps, reading)
         if official and (fault := count_fault(name, counts)):
@@ -69,12 +61,16 @@ def write_corpus(
             "skipped": dict(sorted((+reading.skipped).items())),
             "citation": CITATIONS.get(name),
         }
+        if columns.source_column and (columns.summary_column or columns.references_column):
+            manifest["columns_named"] = True
         if reading.notes:
             manifest["read_as"] = list(dict.fromkeys("; ".join(notes) for notes in reading.notes.values()))
         write_manifest(temporary / MANIFEST, FORMAT_VERSION, manifest)
     log_reading(name, reading)
     if made:
         log.info("%s: held out %s from the training rows.", name, " and ".join(made))
+    elif columns.date_column or columns.group_column:
+        log.info("%s: it has all three splits, so date_column and group_column are not used.", name)
     log.info("%s: %s pairs.", name, ", ".join(f"{written[split]:,} {split}" for split in SPLITS))
 
 
@@ -92,6 +88,31 @@ def _open(name: str, path: str | None, reading: Reading) -> dict[str, Part]:
     )
 
 
+def _hold_out(
+    name: str, path: str | None, parts: Mapping[str, Part], reading: Reading
+) -> tuple[list[str], Rule | None]:
+    """The splits that neither the files nor a split column give, and the rule that takes them from train."""
+
+    def rows() -> Iterator[Row]:
+        return filter(None, parts["train"].rows())
+
+    skipped, given = reading.skipped.copy(), set(parts)
+    if "train" in parts and next(rows(), Row("")).split is not None:
+        given = (given - {"train"}) | {marked_split(row) or "train" for row in rows()}
+    if "train" not in given:
+        raise DataError(
+            f"{path}: has no training split. Add a file named like train.csv, or rows whose split is train. "
+            f"To have it split anew, set files.{name} to one file, and any split_column to none."
+        )
+    made = [split for split in SPLITS if split not in given]
+    rule = None
+    if made:
+        training = (row for row in rows() if marked_split(row) in (None, "train"))
+        rule = split_rule(reading.columns, made, lambda: training)
+    reading.skipped = skipped  # They are counted when the rows are written.
+    return made, rule
+
+
 def _write_splits(
     folder: Path,
     parts: Mapping[str, Part],
@@ -107,14 +128,23 @@ def _write_splits(
             for split in SPLITS
         }
         for given, part in parts.items():
-            deal = rule if given == "train" else None
             for pair, row in tqdm(numbered_pairs(part, reading), given, unit=" rows", delay=3, disable=None):
-                split = deal(row) if deal else given
+                split = _split_of(row, given, rule)
                 counts[split] += 1
                 if written[split] != caps[split]:
                     files[split].write(pair.to_json() + "\n")
                     written[split] += 1
-                elif part.size and not deal:
+                elif part.size and (given != "train" or (rule is None and row.split is None)):
                     counts[split] = part.size()
                     break
     return counts, written
+
+
+def _split_of(row: Row, of_file: str, rule: Rule | None) -> str:
+    split = marked_split(row) or of_file
+    if of_file not in ("train", split):
+        raise DataError(
+            f"{row.place}: its split is {split}, but its file holds the {of_file} split. "
+            "Move the row, or set split_column to none."
+        )
+    return rule(row) if rule and split == "train" else split

@@ -1,4 +1,4 @@
-"""Which split a row belongs to, where a corpus brings none of its own."""
+"""Which split a row belongs to: by its split column, or by a rule where a corpus brings none."""
 
 import hashlib
 import re
@@ -6,12 +6,25 @@ from collections.abc import Callable, Collection, Iterable
 from datetime import UTC, datetime
 
 from gpg.corpora.readers.rows import Row
+from gpg.corpora.readers.splits import SPLIT_WORDS
 from gpg.errors import DataError
 from gpg.settings.columns import FileSettings
 
 HELD_OUT = 0.1  # The share of validation, and of test.
 
 Rule = Callable[[Row], str]
+
+
+def marked_split(row: Row) -> str | None:
+    """The split that the row's split column gives, if it has one."""
+    if row.split is None:
+        return None
+    if split := SPLIT_WORDS.get(row.split.strip().lower()):
+        return split
+    raise DataError(
+        f"{row.place}: the split {row.split[:40]!r} is none of {', '.join(SPLIT_WORDS)}. "
+        "Mend it, or set split_column to another column or to none."
+    )
 
 
 def split_of(key: str, validation: float = HELD_OUT, test: float = HELD_OUT) -> str:

@@ -30,6 +30,7 @@ log = logging.getLogger(__name__)
 # The vocabulary of a larger corpus is learned from an even sample of this size.
 VOCABULARY_PAIRS = 50_000
 UNFIT_PIECES_PER_WORD = 3
+_IN_TEST = "in both validation and test"
 
 
 def prepare_corpus(
@@ -84,7 +85,7 @@ def prepare_corpus(
         manifest["revisions"] = {name: resolved_revision(name) for name in used}
         write_manifest(folder / "prepared.json", FORMAT_VERSION, manifest)
     log.info("Pairs: %s. Vocabulary: %d pieces.", _listed(pairs), len(tokenizer))
-    log.info("Dropped from training: %s. Cut to length: %s.", _listed(dropped), _listed(cut))
+    log.info("Dropped: %s. Cut to length: %s.", _listed(dropped), _listed(cut))
 
 
 def _warn_if_unfit(tokenizer: Tokenizer, texts: list[str]) -> None:
@@ -115,10 +116,12 @@ def _fingerprint(text: str) -> bytes:
 
 
 def _write_clean_pairs(raw: Path, folder: Path) -> tuple[dict[str, int], dict[str, int]]:
-    """Returns the pairs kept by split, and the training rows dropped by reason. Other splits lose none."""
-    held_out = {
-        _fingerprint(pair.source) for split in SPLITS[1:] for pair in load_pairs(split_file(raw, split))
-    }
+    """Returns the pairs kept by split, and the rows dropped by reason. The test split loses none."""
+    in_validation, in_test = (
+        {_fingerprint(pair.source) for pair in load_pairs(split_file(raw, split)) if pair.source.strip()}
+        for split in SPLITS[1:]
+    )
+    held_out = in_validation | in_test
     dropped = {"empty": 0, "repeated": 0, "leaked": 0}
 
     def clean(pairs: Iterable[Pair]) -> Iterator[Pair]:
@@ -135,10 +138,22 @@ def _write_clean_pairs(raw: Path, folder: Path) -> tuple[dict[str, int], dict[st
                 seen.add(both)
                 yield pair
 
+    def untested(pairs: Iterable[Pair]) -> Iterator[Pair]:
+        """Validation chooses the model, so a test source among its pairs would flatter the test scores."""
+        for pair in pairs:
+            if _fingerprint(pair.source) in in_test:
+                dropped[_IN_TEST] = dropped.get(_IN_TEST, 0) + 1
+            else:
+                yield pair
+
     kept = {}
     for split in SPLITS:
-        pairs = load_pairs(split_file(raw, split))
-        kept[split] = write_pairs(split_file(folder, split), clean(pairs) if split == "train" else pairs)
+        pairs: Iterable[Pair] = load_pairs(split_file(raw, split))
+        if split == "train":
+            pairs = clean(pairs)
+        elif split == "validation":
+            pairs = untested(pairs)
+        kept[split] = write_pairs(split_file(folder, split), pairs)
         if not kept[split]:
             raise DataError(
                 f"{raw}: no {split} pairs are left (dropped: {_listed(dropped)}). Add distinct pairs."

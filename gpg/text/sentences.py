@@ -1,5 +1,6 @@
 """Where a sentence ends: at final punctuation, at a line break, or at a mark such as <n>."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from itertools import accumulate
@@ -72,6 +73,12 @@ def span_with_marks(text: str) -> Callable[[tuple[int, int]], tuple[int, int]]:
         return lines[line][0] + offset - starts[line]
 
     return lambda span: (moved(span[0]), moved(span[1]))
+
+
+def tokens_with_marks(text: str) -> list[int]:
+    """For each whitespace token of `marks_to_lines(text)`, its position among those of `text`."""
+    moved, ends = span_with_marks(text), [token.end() for token in re.finditer(r"\S+", text)]
+    return [bisect_right(ends, moved(token.span())[0]) for token in re.finditer(r"\S+", marks_to_lines(text))]
 
 
 def unwrapped(text: str) -> str:

@@ -60,7 +60,7 @@ def structure_checks(official: int | None, left_out: int) -> Iterator[Check]:
         )
 
 
-def content_checks(split: str, settings: PrepareSettings) -> Iterator[Check]:
+def content_checks(split: str, settings: PrepareSettings, columns_named: bool) -> Iterator[Check]:
     def none(column: str, allowed: float = 0.0) -> Any:
         return gx.expectations.ExpectColumnValuesToBeInSet(
             column=column, value_set=[False], mostly=1 - allowed
@@ -97,15 +97,16 @@ def content_checks(split: str, settings: PrepareSettings) -> Iterator[Check]:
             f"overlap_with_{later}",
             none(f"in_{later}"),
             f"{{some}} have a source that is also in {later}",
-            "Training leaves them out."
-            if training
-            else "Remove them, or test scores will flatter the model.",
+            f"{'Training' if training else 'Validation'} leaves them out.",
         )
     yield Check(
         "swapped_columns",
         none("summary_is_longer", allowed=0.5),
         "{some} have a summary longer than the source, so the columns look swapped",
-        "Set source_column and summary_column.",
+        "They are read as you named them."
+        if columns_named
+        else "Set both source_column and summary_column, even if they are right as they are.",
+        "warning" if columns_named else "error",
     )
     yield Check(
         "long_sources",

@@ -31,7 +31,8 @@ def validate_corpus(raw: Path, out: Path, settings: PrepareSettings) -> None:
         outcomes = run_checks(frame, list(structure_checks(official, read - manifest["written"][split])))
         words = {}
         if all(outcome.passed for outcome in outcomes):
-            outcomes += run_checks(frame, list(content_checks(split, settings)))
+            columns_named = manifest.get("columns_named", False)
+            outcomes += run_checks(frame, list(content_checks(split, settings, columns_named)))
             words["source"] = _lengths(frame["source_words"], settings.max_source)
             words["summary"] = _lengths(
                 frame["summary_words"], settings.max_summary if split == "train" else None

@@ -67,10 +67,16 @@ class _Config(BaseModel, coerce_numbers_to_str=True):
 
 def card_splits(card: Path, names: Sequence[PurePosixPath], config: str | None, place: str) -> Splits | None:
     """The files of each split, out of `names`. None where the card does not say, or its files are absent."""
-    configs = [found for found in _configs(card, place) if found.files(names)]
+    is_path = any(f"/{config}/" in f"/{name}/" for name in names)
+    try:
+        configs = [found for found in _configs(card, place) if found.files(names)]
+    except DataError:
+        if is_path:
+            return None
+        raise
     if config not in (None, "default"):
         chosen = [found for found in configs if found.config_name == config]
-        if not chosen and (not configs or any(f"/{config}/" in f"/{name}/" for name in names)):
+        if not chosen and (not configs or is_path):
             return None
     elif not configs:
         return None
@@ -85,7 +91,7 @@ def card_splits(card: Path, names: Sequence[PurePosixPath], config: str | None, 
         return splits_by_name(chain.from_iterable(given.values()), place)
     known = {file for found in configs for files in found.files(names).values() for file in files}
     if unknown := [name for name in names if name not in known]:
-        log.warning("%s: not reading %s, which its card does not name.", place, listed(unknown))
+        log.info("%s: not reading %s, which its card does not name.", place, listed(unknown))
     return _our_splits(given, place)
 
 
@@ -111,7 +117,7 @@ def _our_splits(given: Splits, place: str) -> Splits:
     if not taken:
         raise DataError(f"{place}: its splits are {others}, not train or test. Give one file or subfolder.")
     if others:
-        log.warning("%s: not reading the split(s) %s.", place, others)
+        log.info("%s: not reading the split(s) %s.", place, others)
     return in_order({split: given[name] for split, name in taken.items()})
 
 
@@ -126,7 +132,7 @@ def _configs(card: Path, place: str) -> list[_Config]:
         # Old cards list only names.
         return [_Config.model_validate(entry) for entry in entries if isinstance(entry, dict)]
     except (YAMLError, ValidationError, TypeError) as error:
-        log.warning(
-            "%s: going by file names, as the card's configs are unreadable (%s).", place, first_line(error)
-        )
-        return []
+        raise DataError(
+            f"{place}: the configs of its {CARD} cannot be read ({first_line(error)}). "
+            "Mend them, or add one file or subfolder to the path."
+        ) from None

@@ -1,5 +1,6 @@
 """A folder of data files, on disk or on the hub."""
 
+import re
 from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path, PurePosixPath
@@ -9,6 +10,9 @@ from gpg.corpora.readers.formats import file_part
 from gpg.corpora.readers.rows import Part, Reading
 from gpg.corpora.readers.splits import Splits, check_every_shard, data_files, splits_by_name
 from gpg.errors import DataError
+
+# The hub's name for the folder of a split that it has not converted to its end.
+_PARTIAL = re.compile(r"(^|/)partial(-\w+)?(/|$)")
 
 
 def folder_parts(folder: Path, reading: Reading) -> dict[str, Part]:
@@ -37,6 +41,12 @@ def split_files(
     files = data_files(names)
     splits = card_splits(card, files, config, place) if card else None
     splits = splits or splits_by_name(_in_folder(files, config, place) if config else files, place)
+    for split, (first, *_) in splits.items():
+        if _PARTIAL.search(str(first.parent)) and not _PARTIAL.search(config or ""):
+            raise DataError(
+                f"{place}: the hub's Parquet copy holds only the first part of the {split} split. "
+                f"To take that part alone, end the path in /{first.parent}. Or download the whole data set."
+            )
     if reading.needs_every_shard:
         check_every_shard(splits, place)
     return splits

@@ -1,6 +1,5 @@
 """Hugging Face data sets by name: hf://owner/name[@revision][/config]."""
 
-import logging
 import re
 from pathlib import PurePosixPath
 from urllib.parse import unquote
@@ -14,8 +13,6 @@ from gpg.corpora.readers.layouts import GIGAWORD_ARCHIVE, layout_parts
 from gpg.corpora.readers.rows import Part, Reading
 from gpg.corpora.readers.splits import data_files
 from gpg.errors import DataError
-
-log = logging.getLogger(__name__)
 
 # Where the hub keeps its own Parquet copy of a data set, as config/split/0000.parquet.
 CONVERSION = "refs/convert/parquet"
@@ -61,8 +58,6 @@ def _listed_parts(listing: Listing, config: str | None, address: str, reading: R
     splits = split_files(names, card, config, address, reading)
     parts = {}
     for split, files in splits.items():
-        if files[0].parent.name.startswith("partial-"):
-            log.warning("%s: the hub has converted only the first part of the %s split.", address, split)
         for summaries in {partner for file in files for partner in summary_names(file)} & set(names):
             listing.download(str(summaries))
         parts[split] = files_part([listing.download(str(file)) for file in files], reading)

@@ -56,12 +56,15 @@ def splits_by_name(files: Iterable[PurePosixPath], place: str) -> Splits:
             "or like train.source and train.target."
         )
     if len(found) > 1 and UNSPLIT in found:
-        log.warning("%s: not reading %s, which no split is named in.", place, listed(found.pop(UNSPLIT)))
+        raise DataError(
+            f"{place}: no split is named in {listed(found[UNSPLIT])}. Add train, validation or test to the "
+            "name, or begin it with _ to leave the file out. Or add one file or subfolder to the path."
+        )
     for split, shards in found.items():
         names = {file: named[1] for file in shards if (named := _HUB_SHARD.match(file.name))}
         others = [file for file, name in names.items() if name not in SPLIT_WORDS]
         if 0 < len(others) < len(names):
-            log.warning("%s: not reading %s, which is another split.", place, listed(others))
+            log.info("%s: not reading %s, which is another split.", place, listed(others))
             shards[:] = [file for file in shards if file not in others]
         # Files are shards of one table only if their names differ in nothing but numbers and hashes.
         if len({(file.parent, _NUMBERS.sub("", file.name)) for file in shards}) > 1:
