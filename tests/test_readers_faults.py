@@ -51,6 +51,7 @@ FAULTS = {
     "cut.jsonl": ('{"source": "a", "summary": "b"}\n{"source": "a', ":2: not valid JSON.*cut off"),
     "array.jsonl": (FORMATS["a.json"](ROWS), ":1: a JSON list"),
     "keys.jsonl": ('{"text": "a", "title": "b"}\n{"q": "a", "r": "b"}\n', ":2: no 'text' key"),
+    "twice.jsonl": ('{"text": "a", "Text": "b", "title": "c"}', ":1: two keys are named 'text'"),
     "surrogate.jsonl": ('{"source": "\\ud83d", "summary": "b"}', ":1: not valid JSON"),
     "object.json": ('[{"source": {"en": "a"}, "summary": "b"}]', "row 1: the source is a dict"),
     "arrays.json": (json.dumps({"train": [{"a": 1}], "test": [{"a": 1}]}), r"several arrays \(train, test\)"),

@@ -116,6 +116,10 @@ def _object_rows(
             cells = {key(column): value for column, value in row.items()}
             if cells.keys().isdisjoint(needed) and len(cells) > 1:
                 raise DataError(f"{place}: no '{needed[0]}' key, unlike other rows. Name the keys alike.")
+            if len(cells) < len(row):
+                names = list(map(key, row))
+                if twins := [column for column in needed if names.count(column) > 1]:
+                    raise DataError(f"{place}: two keys are named '{twins[0]}', in any case. Rename one.")
             if reading.by_split and not reading.columns.split_column and "split" in cells.keys() - keys:
                 raise DataError(f"{place}: a 'split' key, unlike the first rows. Give every row its split.")
             yield reading.row(name, place, [cells.get(column) for column in keys], chosen)
