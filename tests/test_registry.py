@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 import toy
+from bare_host import only_requirements
 from released import unpack
 from transformers_toy import write_t5
 
@@ -103,6 +104,18 @@ def test_loading_by_name_leaves_no_copy(tracker, wrapped, tmp_path, monkeypatch,
     for name in ("other", "toy/2", "toy@champion", "toy/1/2"):
         with pytest.raises(DataError, match="Registered here: toy"):
             gpg.load(name)
+
+
+def test_a_wrapped_model_needs_only_the_requirements_that_it_lists(tracker, wrapped, tmp_path):
+    register_folder(wrapped, "toy")
+    records = [{"text": MILL}, {"text": MILL, "summary": "mill closes"}]
+    predict = f"mlflow.pyfunc.load_model('models:/toy/1').predict({records}, {{'max_length': 2}})"
+    code = f"import json, mlflow\nprint(json.dumps({predict}))"
+    written, traced = json.loads(
+        subprocess.check_output([sys.executable, "-c", code], env=only_requirements(tmp_path))
+    )
+    assert written["summary"] == gpg.load(wrapped).summarize([MILL], max_length=2)[0].summary
+    assert traced["words"][0]["mode"] == "copied"
 
 
 PROGRAM = """

@@ -5,6 +5,8 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gpg.api import limits
@@ -12,6 +14,7 @@ from gpg.corpora.readers import part_rows
 from gpg.corpora.readers.cells import normalised
 from gpg.corpora.readers.columns import CHAT_NAMES, Chosen, Column, choose
 from gpg.corpora.readers.delimited import delimited_rows
+from gpg.corpora.readers.records import parquet_rows
 from gpg.corpora.readers.rows import Part, Reading, Row
 from gpg.corpora.readers.streams import lines
 from gpg.errors import DataError
@@ -128,6 +131,15 @@ def from_csv(body: bytes, name: str) -> Iterator[Document]:
     part = Part(lambda: delimited_rows(lambda: lines(io.BytesIO(body), name), name, reading))
     for row in part_rows(part, reading):
         yield checked(row.place, row.source, row.id or None, row.summary or None)
+
+
+def from_parquet(body: bytes, name: str) -> Iterator[Document]:
+    """As `from_csv`."""
+    with TemporaryDirectory() as scratch:
+        file, reading = Path(scratch, name), _Request(needs_summary=False)
+        file.write_bytes(body)
+        for row in part_rows(Part(lambda: parquet_rows(file, reading)), reading):
+            yield checked(row.place, row.source, row.id or None, row.summary or None)
 
 
 def from_value(value: Any, place: str, with_summary: bool = False) -> Document:
