@@ -78,7 +78,7 @@ def test_one_command_makes_the_report_the_models_and_the_runs(project):
     assert sorted(row["variant"] for row in rows) == sorted([*VARIANTS, "lead"])
     assert [row["k"] for row in project.table("k_sweep.csv")] == ["6"]
     files = {path.name for path in (project.folder / "reports/smoke").iterdir()}
-    assert {"k.png", "abstraction.png", "copy_ratio.png", "README.md", "index.html"} <= files
+    assert {"k.png", "abstraction.png", "copy_ratio.png", "README.md", "index.html", "settings.json"} <= files
 
     # The sweep's k = 6 and its baseline are main runs, not second ones.
     runs = {run.data.params["variant"]: run for run in project.runs()}

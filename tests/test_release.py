@@ -1,4 +1,4 @@
-"""The two promises: programs written against release 7b433ac keep working, and what it stored opens whole."""
+"""The two promises: programs written against a release keep working, and what it stored opens whole."""
 
 import inspect
 import json
@@ -11,7 +11,7 @@ import pytest
 import torch
 import typer
 from projects import Project
-from released import INTERFACE, PRINTED, unpack
+from released import FIRST, INTERFACE, PRINTED, RELEASES, SECOND, unpack
 from safetensors.torch import load_file
 from test_report import FACTS, FALLING, all_systems, sweep_of
 from typer.testing import CliRunner
@@ -39,11 +39,18 @@ from gpg.text.batches import make_batch
 from gpg.text.tokenizer import load_tokenizer
 
 CPU = ComputeSettings(device="cpu")
+only_the_first = pytest.mark.parametrize("release", [FIRST])
+
+
+@pytest.fixture(params=RELEASES)
+def release(request):
+    return request.param
 
 
 @pytest.fixture(autouse=True)
-def checkout(tmp_path, monkeypatch):
-    monkeypatch.chdir(unpack(tmp_path, "checkout", "checkpoint", "t5", "registered"))
+def checkout(release, tmp_path, monkeypatch):
+    archives = ["checkout", "checkpoint", "t5", "registered", *["wrapped"] * (release == SECOND)]
+    monkeypatch.chdir(unpack(tmp_path, *archives, release=release))
     return tmp_path
 
 
@@ -59,11 +66,13 @@ def assert_agrees(now, then, fields=None):
         assert now == pytest.approx(then, abs=1e-4)
 
 
-@pytest.mark.parametrize("command", PRINTED)
-def test_a_command_prints_what_it_printed(command):
+@pytest.mark.parametrize(("release", "command"), [(name, one) for name in RELEASES for one in PRINTED[name]])
+def test_a_command_prints_what_it_printed(release, command):
     done = CliRunner().invoke(app, command.split(), catch_exceptions=False)
-    now, then = done.stdout.splitlines(), PRINTED[command].splitlines()
-    on_t5 = "t5" in command.split()
+    now, then = done.stdout.splitlines(), PRINTED[release][command].splitlines()
+    if release == SECOND and "--model" in command:
+        now = now[:5]  # No more were kept.
+    on_t5 = release == FIRST and "t5" in command.split()
     if then[0].startswith("{"):
         # On a pretrained backbone, that release's modes were wrong.
         fields = {"summary", "words", "text", "probability"} if on_t5 else None
@@ -74,18 +83,20 @@ def test_a_command_prints_what_it_printed(command):
         assert now == then
 
 
-def test_every_command_flag_key_and_argument_is_still_there():
+def test_every_command_flag_key_and_argument_is_still_there(release):
     commands = typer.main.get_command(app).commands
-    for name, flags in INTERFACE["commands"].items():
+    for name, flags in INTERFACE[release]["commands"].items():
         now = [parameter.opts[0] for parameter in commands[name].params]
         assert set(flags) <= set(now)
         assert not [one.name for one in commands[name].params if one.required and one.opts[0] not in flags]
     sections = {f"profile.{name}": field.annotation for name, field in Profile.model_fields.items()}
     sections |= {"": Params, "align": AlignSettings, "compute": ComputeSettings, "columns": FileSettings}
-    for name, keys in INTERFACE["params"].items():
+    for name, keys in INTERFACE[release]["params"].items():
         assert set(keys) <= sections[name].model_fields.keys()
-    assert {"GpgError", *(name for name in INTERFACE["python"] if "." not in name)} <= set(gpg.__all__)
-    for name, arguments in INTERFACE["python"].items():
+    assert {"GpgError", *(name for name in INTERFACE[release]["python"] if "." not in name)} <= set(
+        gpg.__all__
+    )
+    for name, arguments in INTERFACE[release]["python"].items():
         owner, _, method = name.partition(".")
         signature = inspect.signature(getattr(getattr(gpg, owner), method) if method else getattr(gpg, owner))
         by_position = [one.name for one in signature.parameters.values() if one.kind != one.KEYWORD_ONLY]
@@ -93,10 +104,12 @@ def test_every_command_flag_key_and_argument_is_still_there():
         signature.bind(**dict.fromkeys(arguments))
 
 
-def test_the_report_keeps_its_files_and_columns(no_plots):
+def test_the_report_keeps_its_files_and_columns(release, no_plots):
     analysis = Analysis.load(paths.analysis_file("toy"))
     write_report(Path("new"), "quick", all_systems(), sweep_of(FALLING), {"news": FACTS}, {"news": analysis})
-    for name, columns in INTERFACE["report"].items():
+    for name, columns in INTERFACE[release]["report"].items():
+        if name == "settings.json":  # The stage adds it, and test_pipeline.py looks for it.
+            continue
         header = Path("new", name).read_text().partition("\n")[0].split(",")
         assert header[: len(columns)] == columns
 
@@ -119,6 +132,7 @@ def test_its_data_and_evaluations_open():
     assert Evaluation.load(paths.evaluation_file("toy", "gpg-1")).test["rouge1"] == 100
 
 
+@only_the_first
 def test_its_checkpoint_goes_on_with_the_same_curve():
     """The next epoch agrees with the release's own, which is also why an upgrade may keep its models."""
     finished = read_json(paths.TRAINING / "toy/gpg-1/run.json")["curve"]
@@ -138,6 +152,7 @@ def test_its_checkpoint_goes_on_with_the_same_curve():
     assert curves[0] == [pytest.approx(point, rel=1e-2) for point in finished[:3]]
 
 
+@only_the_first
 @pytest.mark.parametrize(
     ("change", "kept"),
     [
@@ -158,10 +173,10 @@ def test_an_upgrade_keeps_just_the_models_that_answer_the_params(checkout, chang
 
 
 @pytest.mark.parametrize("first", ["import gpg", "pass"])
-def test_its_registered_model_predicts_with_todays_code_and_with_its_own(first):
+def test_its_registered_model_predicts_with_todays_code_and_with_its_own(release, first):
     texts = Path("texts.txt").read_text().splitlines()
     predict = f"mlflow.pyfunc.load_model('registered').predict({texts})"
     code = f"{first}\nimport json, mlflow\nprint(json.dumps({predict}))"
     now = json.loads(subprocess.check_output([sys.executable, "-c", code]))
-    then = PRINTED["summarize --model models/toy/gpg texts.txt --json --exact"].splitlines()
+    then = PRINTED[release]["summarize --model models/toy/gpg texts.txt --json --exact"].splitlines()
     assert_agrees(now, [json.loads(line) for line in then])
