@@ -27,6 +27,9 @@ compute:
   processes: 1      # Devices that share one training.
   accelerate_config: null
 
+tracking:
+  send_examples: false   # Whether a remote MLflow store gets the quoted test pairs.
+
 profiles:
   # Minutes on a laptop. auto suits the corpus: the resolve stage prints what it chose.
   quick:

@@ -5,7 +5,7 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -62,6 +62,13 @@ def copy_folder(source: Path, target: Path) -> None:
         shutil.copytree(source, folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
 
 
+def write_files(folder: Path, contents: Mapping[str, bytes]) -> None:
+    """Writes these files, by name. Any others in the folder stay."""
+    for name, content in contents.items():
+        with new_file(folder / name) as temporary:
+            temporary.write_bytes(content)
+
+
 def write_json(path: Path, value: Any) -> None:
     with new_file(path) as temporary:
         temporary.write_text(json.dumps(value, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
@@ -110,3 +117,9 @@ def path_hash(path: Path) -> str:
 def checkout() -> Path:
     """The real checkout. A queued or temporary experiment works in a copy, which DVC then deletes."""
     return Path(os.environ.get("DVC_ROOT", ".")).resolve()
+
+
+def located(name: str) -> str:
+    """A path from params.yaml. An experiment's copy lacks untracked files, so those are the checkout's."""
+    in_checkout = checkout() / name
+    return str(in_checkout) if not Path(name).exists() and in_checkout.exists() else name

@@ -1,6 +1,6 @@
 """Fetches ELMo's weights, or copies them from a local path, if ELMo is the aligner."""
 
-from gpg.files import new_folder, unused_folder
+from gpg.files import located, new_folder, unused_folder
 from gpg.pipeline import paths, records
 from stages import run_stage
 
@@ -12,7 +12,7 @@ def main() -> None:
     from gpg.align.elmo.weights import install_weights
 
     with new_folder(paths.ELMO) as folder:
-        return install_weights(name, folder)
+        return install_weights(located(name), folder)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from gpg.files import copy_folder, unused_folder
+from gpg.files import copy_folder, located, unused_folder
 from gpg.pipeline import paths, records
 from stages import run_stage
 
@@ -15,7 +15,7 @@ def main() -> None:
     from gpg.loading import model_folder, open_model  # These import PyTorch.
 
     with TemporaryDirectory() as scratch:
-        folder = model_folder(name, Path(scratch))
+        folder = model_folder(located(name), Path(scratch))
         open_model(folder, "cpu")  # Refuses what is no whole model.
         return copy_folder(folder, paths.START)
 

@@ -6,7 +6,7 @@ from test_report import FACTS, all_systems, made_up, pages, sheet
 
 from gpg.corpora.further_tests import read_test_set
 from gpg.errors import DataError
-from gpg.evaluation.record import SEEN_SOURCES, Evaluation
+from gpg.evaluation.record import SEEN_SOURCES, WHOLE_SET, Evaluation
 from gpg.files import read_json, write_json
 from gpg.pipeline import paths
 from gpg.reporting.report import write_report
@@ -42,13 +42,24 @@ def test_the_corpus_own_test_split_scores_the_same_as_a_further_test_set(scored,
     assert "training pairs" not in caplog.text
 
 
-def test_any_reference_may_match_and_seen_sources_are_counted(scored, prepared, caplog):
+def test_any_reference_may_match_and_seen_sources_are_left_out_and_counted(scored, prepared, caplog):
+    caplog.set_level("INFO")
     seen = [pair._replace(source=pair.source.upper()) for pair in list(prepared.text("train"))[:3]]
     pairs = [*seen, *prepared.text("test")]
     model, baseline = scored(p._replace(summary="nothing alike", more_references=(p.summary,)) for p in pairs)
     assert model.test["rouge1"] > 80
     assert baseline.test[SEEN_SOURCES] == 3
     assert "3 of 33 sources are in the training pairs of toy" in caplog.text
+    for name, unseen in [("gpg-1", model), ("lead", baseline)]:
+        whole = load(paths.on_test_set(name, f"more{WHOLE_SET}"))
+        assert whole.documents["rouge1"][3:] == unseen.documents["rouge1"] == load(name).documents["rouge1"]
+        assert unseen.test["rouge1"] == load(name).test["rouge1"]
+
+
+def test_a_test_set_that_was_all_seen_has_only_the_whole_sets_figures(scored, prepared):
+    with pytest.raises(FileNotFoundError):
+        scored(list(prepared.text("train"))[:3])
+    assert load(paths.on_test_set("lead", f"more{WHOLE_SET}")).test[SEEN_SOURCES] == 3
 
 
 def test_a_test_set_is_a_whole_file_or_a_folders_test_split(tmp_path):
@@ -85,7 +96,7 @@ def test_a_further_test_set_is_reported_as_the_main_one_is_and_apart_from_it(no_
         assert (found["difference"], found["difference_low"]) == (row["difference"], row["low"])
     assert len(sheet(both, "results.csv")) == len(all_systems())
     for page in pages(both):
-        assert all(part in page for part in ("several references", "F1 scores", "2 of the 50 sources of duc"))
+        assert all(part in page for part in ("several references", "F1 scores", "2 of its sources are in"))
     assert "Further test sets" not in pages(alone)[0]
 
 

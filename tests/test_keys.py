@@ -43,6 +43,7 @@ CHANGES = {
     "align.encoder": ("own", {"align", "export"}),
     "align.max_k": (8, {"align"}),
     "align.elmo": ("small", set()),
+    "tracking": ({"send_examples": True}, set()),
     "compute.device": ("cpu", set()),
     "compute.precision": ("bf16", ALL),
     "compute.jobs": (3, set()),
@@ -158,6 +159,13 @@ def test_a_change_behind_a_path_is_seen_and_a_missing_file_is_not_one(project, f
     assert differing(before, after) == affected
     shutil.rmtree(Path(file).parent)
     assert keys() == after
+
+
+@pytest.mark.parametrize("file", ["runs/training/toy/gpg-1/run.json", "data/intake/hashes.json"])
+def test_a_file_that_was_cut_short_among_the_kept_outputs_stops_nothing(project, file):
+    before = keys()
+    Path(file).write_text(Path(file).read_text()[:20])
+    assert keys() == before
 
 
 def all_keys():

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from gpg.errors import DataError
 from gpg.pipeline.live import LiveRuns
 from gpg.pipeline.store import Result, keep_only
 from stages import register
@@ -48,7 +49,9 @@ def test_a_result_names_what_changed_and_others_are_cleared_away(obtain):
 
 
 @pytest.mark.parametrize("fault", ["damaged", "down"])
-def test_a_fault_of_mlflow_is_one_warning_and_stops_nothing(plan, monkeypatch, caplog, fault):
+def test_a_fault_of_mlflow_stops_no_training_and_fails_the_run_but_no_experiment(
+    plan, monkeypatch, caplog, fault
+):
     run = plan({})["seq2seq-1"]
     Path("mlflow.db").write_text("not a database" * 100)
     with socket.socket() as closed:
@@ -62,5 +65,8 @@ def test_a_fault_of_mlflow_is_one_warning_and_stops_nothing(plan, monkeypatch, c
                 on_curve([{"step": 1, "train_loss": 1.0}])
         (warning,) = [record.message for record in caplog.records if record.name.startswith("gpg")]
         assert warning.startswith("Training goes on") and "`dvc repro` then fills it" in warning
+        with pytest.raises(DataError, match="the models and the report are safe"):
+            register.main()
+        monkeypatch.setenv("DVC_EXP_NAME", "five")
         register.main()
-    assert "Nothing was registered" in caplog.text
+    assert "error: Registration failed" in caplog.text

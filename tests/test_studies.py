@@ -30,11 +30,13 @@ def test_the_docs_table_of_claims_is_what_the_recorded_studies_give(monkeypatch)
 def test_a_study_is_the_reports_own_files_and_keeps_its_notes(reported):
     study, names = paths.STUDIES / "first", {file.name for file in REPORT.iterdir()}
     study.mkdir(parents=True)
-    for file in (study / "RUN.md", study / "stale.csv", REPORT / "summaries.jsonl"):
+    mine = {"RUN.md", "mine.csv"}
+    for file in (*(study / name for name in mine), REPORT / "summaries.jsonl"):
         file.write_text("Mine.")
     record("first")
-    assert {file.name for file in study.iterdir()} == names - {"examples.jsonl"} | {"RUN.md", "narrow"}
-    assert (study / "RUN.md").read_text() == "Mine."
+    record("first")
+    assert {file.name for file in study.iterdir()} == names - {"examples.jsonl"} | mine | {"narrow"}
+    assert {(study / name).read_text() for name in mine} == {"Mine."}
     assert all(
         (study / n).read_bytes() == (REPORT / n).read_bytes()
         for n in names - {"index.html", "examples.jsonl"}
@@ -42,6 +44,19 @@ def test_a_study_is_the_reports_own_files_and_keeps_its_notes(reported):
     links = re.findall(r'(?:src|srcset)="([^"]*)', (study / "index.html").read_text(encoding="utf-8"))
     assert sorted(links) == sorted(str(file.relative_to(study)) for file in study.rglob("*.png")) != []
     assert (study / "narrow/k.png").read_bytes() == b"<plot_k 1>"
+
+
+def test_recording_replaces_and_removes_only_what_a_recording_wrote(reported):
+    record("first")
+    (REPORT / "k.pdf").unlink()
+    record("first")
+    assert not (paths.STUDIES / "first/k.pdf").exists()
+
+    (paths.STUDIES / "second").mkdir()
+    (paths.STUDIES / "second/README.md").write_text("Mine.")
+    with pytest.raises(DataError, match="is no file of a recorded study"):
+        record("second")
+    assert [file.read_text() for file in (paths.STUDIES / "second").iterdir()] == ["Mine."]
 
 
 def test_a_bad_name_or_report_leaves_the_studies_as_they_were(reported):

@@ -10,11 +10,13 @@ from projects import Project
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 
+from gpg.evaluation.examples import load_examples
 from gpg.files import read_json, write_json
 from gpg.pipeline import paths, records
 from gpg.pipeline.fit import train_here
 from gpg.pipeline.train import planned_trainings
 from gpg.pipeline.trained import checkpoint_of
+from gpg.tracking import attachments
 from gpg.tracking.runs import Tracker
 from stages import align, analyse, decode, evaluate, export, register, report, train
 
@@ -105,6 +107,30 @@ def test_mlflow_is_right_after_a_first_run_a_rerun_a_resumed_second_seed_and_a_d
     monkeypatch.setenv("MLFLOW_TRACKING_URI", "")  # MLflow has put the last store there.
     register.main()
     assert shown(Project(moved)) == second
+
+    monkeypatch.setattr(attachments, "stay_here", lambda *_: False)
+    assert not quoted_in_a_new_store(workspace, monkeypatch, send_examples=False)
+    assert quoted_in_a_new_store(workspace, monkeypatch, send_examples=True)
+
+
+def quoted_in_a_new_store(workspace, monkeypatch, send_examples):
+    copy = workspace.with_name(f"send-{send_examples}")
+    monkeypatch.chdir(shutil.copytree(workspace, copy, ignore=shutil.ignore_patterns("ml*")))
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", "")
+    Project(copy).set({"tracking.send_examples": send_examples})
+    register.main()
+    files = [file for file in Path("mlartifacts").rglob("*") if file.is_file()]
+    assert any(file.name == "index.html" for file in files)
+    source = load_examples(paths.examples_file("toy"))[0].source
+    return any(source.encode() in file.read_bytes() for file in files)
+
+
+def test_only_artifacts_in_a_folder_count_as_local(tmp_path, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", "")
+    tracker = Tracker(tmp_path)
+    tracker.client.create_experiment("served", "mlflow-artifacts:/served")
+    local, served = (tracker.run(name, "key", "name", {}, {}) for name in ("local", "served"))
+    assert attachments.stay_here(tracker, local) and not attachments.stay_here(tracker, served)
 
 
 @pytest.mark.parametrize("scheme", ["sqlite", "sqlite+pysqlite"])

@@ -33,14 +33,8 @@ def read_test_set(path: str, columns: FileSettings) -> list[Pair]:
     return pairs
 
 
-def count_seen(name: str, pairs: Sequence[Pair], corpus: str, training: Iterable[Pair]) -> int:
-    """The pairs whose source is a training source too, by the rule that `prepare` has for leaks."""
+def are_seen(pairs: Sequence[Pair], training: Iterable[Pair]) -> list[bool]:
+    """For each pair, whether its source is a training source, by the rule that `prepare` has for leaks."""
     sources = [plain(pair.source) for pair in pairs]
     shared = set(sources).intersection(plain(pair.source) for pair in training)
-    if seen := sum(source in shared for source in sources):
-        log.warning(
-            "%s: %d of %d sources are in the training pairs of %s, which may raise the scores. "
-            "Take them out of one or the other.",
-            *(name, seen, len(pairs), corpus),
-        )
-    return seen
+    return [source in shared for source in sources]

@@ -10,6 +10,8 @@ from gpg.files import read_manifest, write_manifest
 FORMAT_VERSION = 1
 # A figure of the lead baseline on a further test set: how many of its sources are in the training pairs.
 SEEN_SOURCES = "seen_sources"
+# A further test set's figures leave such sources out. Those of all its pairs go by its name and this ending.
+WHOLE_SET = " (whole set)"
 
 
 class Evaluation(BaseModel):

@@ -1,11 +1,14 @@
 """Takes in all that comes from outside the pipeline: params.yaml, and every path that it names."""
 
 import logging
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from gpg.corpora.further_tests import read_test_set
 from gpg.corpora.links import read_links
-from gpg.files import new_folder, path_hash
+from gpg.errors import ConfigError, DataError
+from gpg.files import checkout, located, new_folder, path_hash
 from gpg.pipeline import paths, records
 from gpg.pipeline.records import Experiment, Named, Source
 from gpg.settings.columns import FileSettings
@@ -19,12 +22,14 @@ log = logging.getLogger(__name__)
 def take_in(params: Params) -> None:
     """Writes data/intake anew."""
     hashes_file = paths.INTAKE / "hashes.json"
-    earlier: dict[str, str] = records.load(hashes_file, dict[str, str]) if hashes_file.exists() else {}
+    earlier: dict[str, str] = {}
     hashes: dict[str, str] = {}
+    with suppress(FileNotFoundError, DataError):
+        earlier = records.load(hashes_file, dict[str, str])
 
     def named(name: str | None) -> Named:
-        if name and Path(name).expanduser().exists():
-            hashes[name] = path_hash(Path(name).expanduser())
+        if name and _path(name).exists():
+            hashes[name] = path_hash(_path(name))
         elif name in earlier:
             # As in a clone that has pulled the outputs, and lacks the files that they were made from.
             log.warning("%s: not here, so it is taken to be as it was in the last run.", name)
@@ -46,6 +51,9 @@ def take_in(params: Params) -> None:
         )
         if name and name not in (LSTM, *ELMO_ALIGNERS, *UNCACHED_ALIGNERS)
     }
+    given = {"files": params.files.values(), "test_sets": params.test_sets.values()}
+    given |= {"links": params.links.values()}
+    _refuse_outputs(params, {**given, "align.elmo": [params.align.elmo], "profiles": models})
     uses_elmo = any(profile.align.encoder in ELMO_ALIGNERS for profile in profiles.values())
     start = Named(name=params.start_from) if _starts_from_its_own_output(params) else named(params.start_from)
     found = {
@@ -54,9 +62,9 @@ def take_in(params: Params) -> None:
         paths.intake_file("start"): start,
         paths.intake_file("elmo"): named(params.align.elmo if uses_elmo else None),
         paths.intake_file("folders"): [model for model in map(named, sorted(models)) if model.sha256],
-        paths.intake_file("links"): {name: read_links(Path(path)) for name, path in params.links.items()},
+        paths.intake_file("links"): {name: read_links(_path(path)) for name, path in params.links.items()},
         paths.intake_file("test_sets"): {
-            name: read_test_set(path, columns(name)) for name, path in params.test_sets.items()
+            name: read_test_set(located(path), columns(name)) for name, path in params.test_sets.items()
         },
     }
     for corpus, profile in profiles.items():
@@ -65,6 +73,24 @@ def take_in(params: Params) -> None:
     with new_folder(paths.INTAKE) as folder:
         for path, value in (found | {hashes_file: hashes}).items():
             records.save(folder / path.relative_to(paths.INTAKE), value)
+
+
+def _path(name: str) -> Path:
+    return Path(located(name)).expanduser()
+
+
+def _refuse_outputs(params: Params, names_by_key: Mapping[str, Iterable[str]]) -> None:
+    """DVC clears a stage's outputs before it runs the stage, with any file of the user's among them."""
+    outputs = [(checkout() / output).resolve() for output in paths.outputs(params.corpora, params.profile)]
+    for key, names in names_by_key.items():
+        for name in names:
+            path = _path(name).resolve()
+            for output in outputs:
+                if path.is_relative_to(output) or output.is_relative_to(path):
+                    raise ConfigError(
+                        f"params.yaml: {key}: {name} overlaps {output}, which the pipeline replaces. "
+                        "Move your files to data/external/, which git ignores and no stage writes."
+                    )
 
 
 def _starts_from_its_own_output(params: Params) -> bool:

@@ -1,5 +1,6 @@
 """Where stages read and write, as dvc.yaml names it."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
@@ -18,6 +19,12 @@ STUDIES = REPORTS / "studies"
 def store() -> Path:
     """Finished results, checkpoints and alignment shards. They outlive experiments."""
     return checkout() / ".store"
+
+
+def outputs(corpora: Iterable[str], profile: str) -> list[Path]:
+    """Every folder that a stage replaces."""
+    roots = RAW, CHECKS, PREPARED, ALIGNMENT, SETTINGS, TRAINING, SUMMARIES, LIKELIHOOD, EVALUATION, MODELS
+    return [INTAKE, START, ELMO, REPORTS / profile, *(root / corpus for root in roots for corpus in corpora)]
 
 
 def intake_file(

@@ -1,20 +1,24 @@
 """Brings MLflow up to date with the pipeline's outputs, which can fill an empty store."""
 
 import logging
+import os
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from gpg.evaluation.alignment import link_metrics
 from gpg.evaluation.analysis import ALIGNER_ALONE, Analysis
 from gpg.evaluation.examples import Example, load_examples
 from gpg.evaluation.record import Evaluation
-from gpg.files import checkout
+from gpg.files import checkout, write_files
 from gpg.pipeline import paths, records
 from gpg.pipeline.live import flat, open_run
-from gpg.pipeline.records import Experiment, Exporting
+from gpg.pipeline.records import Exporting
 from gpg.pipeline.runs import Run
 from gpg.preparation.prepared import Prepared
 from gpg.reporting.examples import marked_words
 from gpg.reporting.opening import MODELS
+from gpg.reporting.report import files_without_quotes
+from gpg.settings.params import read_params
 from gpg.settings.schema import DecodeSettings
 from gpg.text.pairs import load_pairs, split_file
 from gpg.tracking import attachments
@@ -30,17 +34,20 @@ MARKS = {"copied": "{0}", "edited": "[{1} → {0}]", "generated": "<{0}>"}
 
 
 def register_all() -> None:
-    """MLflow holds no result of its own, so a fault of its store is a warning. The next run catches up."""
-    experiment = records.load(paths.intake_file("experiment"), Experiment)
+    """MLflow holds no result of its own, so after a fault of its store the next run catches up."""
+    params = read_params()
     try:
         with tracking(checkout()) as tracker:
-            for corpus in experiment.corpora:
-                _register_corpus(tracker, experiment.profile, corpus)
+            for corpus in params.corpora:
+                _register_corpus(tracker, params.profile, corpus, params.tracking.send_examples)
     except TrackingError as error:
-        log.warning("Nothing was registered. %s", error)
+        fault = f"Registration failed; the models and the report are safe. {error}"
+        if "DVC_EXP_NAME" not in os.environ:
+            raise TrackingError(fault) from None
+        log.error("error: %s", fault)  # DVC would discard an experiment whose last stage fails.
 
 
-def _register_corpus(tracker: Tracker, profile: str, corpus: str) -> None:
+def _register_corpus(tracker: Tracker, profile: str, corpus: str, send_examples: bool) -> None:
     decode = flat("decode", records.load(paths.settings_file(corpus, "decode"), DecodeSettings).model_dump())
     seed = records.load(paths.settings_file(corpus, "export"), Exporting).seed
     prepared, examples = Prepared.open(paths.PREPARED / corpus), load_examples(paths.examples_file(corpus))
@@ -62,12 +69,20 @@ def _register_corpus(tracker: Tracker, profile: str, corpus: str) -> None:
             tags = {} if run.role == "sweep" else decode
             tracker.log_figures(run_id, figures | {"best_step": record["best_step"]}, tags)
             attachments.log_corpus(tracker, run_id, corpus, prepared.folder, prepared.hash, prepared.pairs)
-            if run.role == "main" or (run.role == "ablation" and run.side_study):
+            may_quote = send_examples or attachments.stay_here(tracker, run_id)
+            if may_quote and (run.role == "main" or (run.role == "ablation" and run.side_study)):
                 attachments.log_examples(tracker, run_id, _example_rows(run, examples, seed))
             if run.role == "main":
-                attachments.log_report(tracker, run_id, paths.REPORTS / profile)
+                _log_report(tracker, run_id, paths.REPORTS / profile, may_quote)
             if run.role == "main" and run.seed == seed:
                 _register_model(tracker, run, run_id, profile, prepared, figures)
+
+
+def _log_report(tracker: Tracker, run_id: str, report: Path, may_quote: bool) -> None:
+    with TemporaryDirectory() as unquoted:
+        if not may_quote:
+            write_files(Path(unquoted), files_without_quotes(report))
+        attachments.log_report(tracker, run_id, report if may_quote else Path(unquoted))
 
 
 def _alignment_figures(analysis: Analysis, variant: str) -> dict[str, float]:

@@ -1,17 +1,17 @@
 """`make record` and `make claims`: keeps a report as a study, and tabulates the studies in the docs."""
 
 import logging
-import shutil
+import re
 from pathlib import Path
 
 from pydantic import RootModel
 
 from gpg.errors import DataError
-from gpg.files import new_file, new_folder
+from gpg.files import new_file, write_files
 from gpg.pipeline import paths
-from gpg.reporting.page import link_images, to_markdown, without_examples
+from gpg.reporting.page import to_markdown
 from gpg.reporting.recorded import claims_table
-from gpg.reporting.sheets import SHEET_NAMES
+from gpg.reporting.report import TITLE, files_without_quotes
 from gpg.settings.params import read_params
 from gpg.settings.schema import Name, parse
 
@@ -23,7 +23,7 @@ RUN_NOTES = "RUN.md"
 
 
 def record(name: str, report: Path | None = None) -> None:
-    """Copies the current profile's report, or another, to reports/studies/NAME. A RUN.md there stays."""
+    """Copies the current profile's report, or another, to reports/studies/NAME. Other files there stay."""
     study = paths.STUDIES / parse(RootModel[Name], name, "make record", "STUDY").root
     report = report or paths.REPORTS / read_params().profile
     for needed in ("README.md", "index.html", "results.csv", "claims.csv"):
@@ -31,22 +31,24 @@ def record(name: str, report: Path | None = None) -> None:
             raise DataError(
                 f"{report}: has no {needed}. Run the pipeline, or set REPORT to a report's folder."
             )
-    pngs = {file.name: file.read_bytes() for file in report.glob("*.png")}
-    pages = {
-        name: without_examples((report / name).read_text(encoding="utf-8"))
-        for name in ("README.md", "index.html")
-    }
-    pages["index.html"], narrow = link_images(pages["index.html"], pngs)
-    # Only those of a report's own files that quote no corpus.
-    pdfs = (f"{Path(file).stem}.pdf" for file in pngs)
-    kept = [study / RUN_NOTES, *(report / file for file in ("results.tex", *SHEET_NAMES, *pngs, *pdfs))]
-    with new_folder(study) as new:
-        for file in filter(Path.exists, kept):
-            shutil.copyfile(file, new / file.name)
-        for name, content in (narrow | {name: page.encode() for name, page in pages.items()}).items():
-            (new / name).parent.mkdir(exist_ok=True)
-            (new / name).write_bytes(content)
+    files = files_without_quotes(report)
+    earlier = _recorded_files(study)
+    if foreign := [name for name in files if name not in earlier and (study / name).exists()]:
+        raise DataError(
+            f"{study / foreign[0]}: is no file of a recorded study. Move it, or set another STUDY."
+        )
+    write_files(study, files)
+    for name in earlier - files.keys():
+        (study / name).unlink(missing_ok=True)
     log.info("Recorded %s. Say how it was made in its %s, and run `make claims`.", study, RUN_NOTES)
+
+
+def _recorded_files(study: Path) -> set[str]:
+    """What an earlier recording wrote: its two pages, and the files that the first of them links to."""
+    page = (study / "index.html").read_text(encoding="utf-8") if (study / "index.html").exists() else ""
+    if f"<title>{TITLE}" not in page:
+        return set()
+    return {"index.html", "README.md", *re.findall(r'(?:href|src|srcset)="((?:narrow/)?\w+\.\w+)"', page)}
 
 
 def claims_page() -> str:

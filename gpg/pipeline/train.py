@@ -3,11 +3,11 @@
 import logging
 import shutil
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from safetensors.torch import load_file
 
-from gpg.errors import ConfigError
+from gpg.errors import ConfigError, DataError
 from gpg.files import new_file, read_json, write_json
 from gpg.model.assembly import build_model
 from gpg.model.folder import TrainedModel
@@ -39,7 +39,7 @@ def planned_trainings(corpus: str, compute: ComputeSettings) -> list[Training]:
     for run in records.load(paths.settings_file(corpus, "runs"), list[Run]):
         precision = choose_precision(compute.model_copy(update={"precision": run.precision}))
         # A model that `auto` trained in bf16 on a GPU still answers `auto` when it is pulled to a laptop.
-        before = run.record() if (run.folder / RECORD).exists() else {}
+        before = _record_in_place(run)
         if run.precision == before.get("asked_precision") == "auto":
             theirs = before["precision"]
             precision = theirs if not trainings.result(run, theirs).changes() else precision
@@ -93,8 +93,17 @@ def train_one(corpus: str, name: str, resume: Path | None) -> None:
     train_runs([planned[name]], compute)
 
 
+def _record_in_place(run: Run) -> dict[str, Any]:
+    """Empty where there is none, or a damaged one."""
+    try:
+        return run.record()
+    except (FileNotFoundError, DataError):
+        return {}
+
+
 def _is_of_first_release(run: Run) -> bool:
-    return (run.folder / RECORD).exists() and "precision" not in run.record()
+    record = _record_in_place(run)
+    return bool(record) and "precision" not in record
 
 
 def _train(training: Training, worker: Worker, live: LiveRuns, out: Path) -> None:

@@ -7,6 +7,7 @@ from gpg.evaluation.claims import judge_claims
 from gpg.evaluation.examples import Example
 from gpg.evaluation.metrics import names_in
 from gpg.evaluation.paper import ALIGNMENT, CITATION, PAPER
+from gpg.evaluation.record import WHOLE_SET
 from gpg.evaluation.significance import MIN_DOCUMENTS, RESAMPLES
 from gpg.evaluation.study import BASELINE, MAIN, PAPERS_BACKBONE, Study
 from gpg.reporting import plots, provenance_tables, side_tables, tables
@@ -151,11 +152,11 @@ def _test_sets(studies: Sequence[Study]) -> Iterator[Block]:
     for study in studies:
         for name, further in study.test_sets.items():
             yield from (table for table in side_tables.further_tables(name, further) if table.rows)
-            if further.seen_sources:
-                yield Paragraph(
-                    f"{further.seen_sources:,} of the {further.facts.test:,} sources of {name} are also in "
-                    f"the training pairs of {study.corpus}, which may raise the models' scores."
-                )
+            seen = f"{further.seen_sources:,} of its sources are in the training pairs of {study.corpus}"
+            if name.endswith(WHOLE_SET):
+                yield Paragraph(f"{name} has every pair. {seen}, which may raise the models' scores.")
+            elif further.seen_sources:
+                yield Paragraph(f"{name} is scored on unseen sources only: {seen}, and are left out.")
 
 
 def _ablations(studies: Sequence[Study]) -> Iterator[Block]:

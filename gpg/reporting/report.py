@@ -12,10 +12,12 @@ from gpg.files import new_folder
 from gpg.reporting.content import describe
 from gpg.reporting.examples import FILE as EXAMPLES_FILE
 from gpg.reporting.latex import to_latex
-from gpg.reporting.page import Block, Image, to_html, to_markdown
-from gpg.reporting.sheets import write_sheets
+from gpg.reporting.page import Block, Image, link_images, to_html, to_markdown, without_examples
+from gpg.reporting.sheets import SHEET_NAMES, write_sheets
 
-__all__ = ["CorpusFacts", "write_report"]
+__all__ = ["CorpusFacts", "files_without_quotes", "write_report"]
+
+TITLE = "Generalized Pointer Generator on"  # The corpora follow.
 
 
 def write_report(
@@ -38,7 +40,7 @@ def write_report(
         build_study(corpus, facts, results, sweep, (analyses or {}).get(corpus))
         for corpus, facts in corpora.items()
     ]
-    title = f"Generalized Pointer Generator on {', '.join(corpora)}: {profile} profile"
+    title = f"{TITLE} {', '.join(corpora)}: {profile} profile"
     blocks = describe(profile, studies, examples)
     with new_folder(folder) as new:
         write_sheets(new, studies)
@@ -58,3 +60,15 @@ def write_pages(folder: Path, title: str, blocks: Sequence[Block]) -> None:
     }
     for name, page in pages.items():
         (folder / name).write_text(page, encoding="utf-8", newline="\n")
+
+
+def files_without_quotes(report: Path) -> dict[str, bytes]:
+    """A report's own files by name, less all that quotes the corpus. The page links to its images."""
+    pngs = {file.name: file.read_bytes() for file in report.glob("*.png")}
+    markdown, html = (
+        without_examples((report / name).read_text(encoding="utf-8")) for name in ("README.md", "index.html")
+    )
+    html, narrow = link_images(html, pngs)
+    others = "results.tex", *SHEET_NAMES, *(f"{Path(file).stem}.pdf" for file in pngs)
+    kept = {name: (report / name).read_bytes() for name in others if (report / name).exists()}
+    return kept | pngs | narrow | {"README.md": markdown.encode(), "index.html": html.encode()}

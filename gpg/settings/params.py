@@ -32,6 +32,10 @@ class AlignSettings(Settings):
     elmo: str = "original"
 
 
+class TrackingSettings(Settings):
+    send_examples: bool = False  # Whether quoted test pairs may go to a store on another machine.
+
+
 class Params(Settings):
     k: Annotated[int, Field(gt=0, strict=True)] | Auto = 6
     profile: Name = "quick"
@@ -49,6 +53,7 @@ class Params(Settings):
     start_from: str | None = None
     align: AlignSettings = AlignSettings()
     compute: ComputeSettings = ComputeSettings()
+    tracking: TrackingSettings = TrackingSettings()
     profiles: dict[Name, dict[str, dict[str, Any]]]
 
     def source(self, corpus: str) -> str | None:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from urllib.parse import urlparse
 
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric
 
@@ -22,6 +23,11 @@ def log_corpus(
         name, sha256[:32], "local", source, profile=json.dumps({"num_rows": sum(pairs.values()), **pairs})
     )
     tracker.client.log_inputs(run_id, [DatasetInput(dataset, [InputTag("mlflow.data.context", "training")])])
+
+
+def stay_here(tracker: Tracker, run_id: str) -> bool:
+    """Whether this run's artifacts are written to a folder of this machine, and sent to no server."""
+    return urlparse(tracker.client.get_run(run_id).info.artifact_uri).scheme in ("", "file")
 
 
 def log_examples(tracker: Tracker, run_id: str, rows: Sequence[Mapping[str, object]]) -> None:

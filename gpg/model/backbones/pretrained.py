@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from gpg.errors import ConfigError, DataError, first_line
+from gpg.files import located
 from gpg.model.architecture import Architecture
 from gpg.settings.schema import PrepareSettings
 from gpg.text.tokenizer.borrowed import BorrowedTokenizer, Special
@@ -38,8 +39,8 @@ def _load(name: str, setting: str, kind: str) -> Pretrained:
 
     transformers = quiet_transformers()
     try:
-        tokenizer = transformers.AutoTokenizer.from_pretrained(name)
-        model = getattr(transformers, kind).from_pretrained(name, dtype="float32")
+        tokenizer = transformers.AutoTokenizer.from_pretrained(located(name))
+        model = getattr(transformers, kind).from_pretrained(located(name), dtype="float32")
     except (OSError, ValueError, SafetensorError) as error:
         raise DataError(
             f"{setting}: cannot load '{name}' ({first_line(error)}). "
