@@ -5,16 +5,20 @@ from functools import cache
 from unicodedata import normalize
 
 import pytest
+import torch
 import toy
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from transformers_toy import write_bart, write_t5
 
 import gpg
+from gpg.decoding.whole_copies import WholeCopies
 from gpg.evaluation.edits import count_edits
+from gpg.inference.tracing import trace_pieces
 from gpg.inference.wrapping import wrap
 from gpg.model.folder import TrainedModel
 from gpg.text.pairs import Pair
+from gpg.text.segments import openings
 from gpg.text.traced_words import folded, number_value, same_word, traced_word_spans
 from gpg.tracing.links import link_words
 from gpg.tracing.words import Summary, Word, Written
@@ -179,16 +183,29 @@ def test_a_written_summarys_spans_cut_whole_words_and_its_copies_keep_their_valu
 @pytest.mark.parametrize(("whole", "part"), [("-4.2", "4.2"), (".25", "25"), ("18 600", "600"), ("-$7", "7")])
 def test_part_of_a_number_is_never_copied(load, kind, whole, part):
     source = f"the closure of the old {whole} last week"
-    (result,) = load(kind).trace([source], [source.replace(whole, part)])
-    assert origins(source, result)[part][0] != "copied"
+    kept, cut = load(kind).trace([source] * 2, [source, source.replace(whole, part)])
+    assert origins(source, cut)[part][0] != "copied"
+    if kind in ("t5", "bart"):  # The toy LSTMs have never seen a digit.
+        assert origins(source, kept)[whole] == ("copied", whole)
 
 
-def test_a_model_that_only_copies_writes_a_number_whole(load):
-    numbers = ["-4.2", ".25", "18 600"]
-    for result in load("pointer_gen").summarize(
-        [f"the closure of the old {number}" for number in numbers], source_only=True
-    ):
-        assert not {word.text for word in result.words if word.mode == "copied"} & {"4.2", "25", "600"}
+@pytest.mark.parametrize("kind", ["t5", "bart"])
+@pytest.mark.parametrize(("whole", "part"), [(".25", "25"), ("18 600", "600")])
+def test_a_number_is_copied_only_where_the_model_writes_all_of_it(folder_of, kind, whole, part):
+    model, source = TrainedModel.load(folder_of(kind)), f"the closure of the old {whole} last week"
+    pieces = model.tokenizer.ids([source, source.replace(whole, part)])
+    read = openings(model.tokenizer, [source] * 2, model.config.max_source)
+    kept, cut = (one.result for one in trace_pieces(model, read, pieces, model.config.decode))
+    assert origins(source, kept)[whole] == ("copied", whole)
+    assert origins(source, cut)[part][0] != "copied"
+
+
+@pytest.mark.parametrize("number", ["-4.2", ".25", "18 600"])
+def test_the_search_of_a_model_that_only_copies_holds_a_number_together(folder_of, number):
+    tokenizer = TrainedModel.load(folder_of("pointer_gen")).tokenizer
+    (ids,) = tokenizer.ids([number])
+    inner = WholeCopies.begin(tokenizer, [ids], torch.tensor([ids])).inner
+    assert inner.flatten().tolist() == [False] + [True] * (len(ids) - 1)
 
 
 @every_kind

@@ -79,5 +79,5 @@ def _by_token(source: Segmented, summary: Segmented, origins: Origins) -> TokenT
 def _tokens_of(text: Segmented) -> tuple[np.ndarray, np.ndarray]:
     """The first and the last whitespace token of each word."""
     token_ends = [end for _, end in token_spans(text.text)][:-1]
-    starts, ends = np.array(text.spans).T
-    return np.searchsorted(token_ends, starts, "right"), np.searchsorted(token_ends, ends - 1, "right")
+    starts, lasts = [start for start, _ in text.spans], [end - 1 for _, end in text.spans]
+    return np.searchsorted(token_ends, starts, "right"), np.searchsorted(token_ends, lasts, "right")
