@@ -1,9 +1,14 @@
-"""Times `gpgsum wrap`, and then the wrapped model against the library's `generate`, in one run.
+"""Holds a wrapped model, with its default search, to the library's `generate`: in quality, and in speed.
 
     python -m benchmarks.wrapping articles.jsonl models/bart
+    python -m benchmarks.wrapping pairs.jsonl models/bart --articles 40 --quality bart-library.json
 
-It wraps into that folder, unless the folder exists. Both sides get the same seeded articles, the same batch
-size and the model's own settings. Ours also traces every word. Neither's time includes loading.
+It wraps into that folder and times that, unless the folder exists. Both sides get the same seeded articles
+and the model's own settings.
+
+For speed, both have the same batch size, ours also traces every word, and neither's time includes loading.
+For quality, the file's summaries are the references, and the exit status is 1 if ours fall short. The
+library's summaries take long, so they are kept in the file that `--quality` names, one file for each model.
 """
 
 import json
@@ -12,38 +17,70 @@ import resource
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import torch
 import typer
 
 import gpg
-from gpg.corpora.readers import read_documents
-from gpg.files import read_json
-from gpg.model.backbones.pretrained import load_backbone, summarization_task
+from gpg.corpora.readers import read_documents, read_pairs
+from gpg.evaluation.rouge import rouge_by_document
+from gpg.evaluation.significance import Estimate, resampled_sums
+from gpg.files import read_json, write_json
+from gpg.model.backbones.pretrained import generation_settings, load_backbone
+from gpg.text.pairs import Pair
+from gpg.text.words import is_punctuation, words
 
 WARM_UP = "The old mill closed on Monday after a fire."
+LENGTH_TOLERANCE = 0.05
 
 
-def main(file: str, folder: Path, backbone: str = "facebook/bart-large-cnn", articles: int = 8) -> None:
+def main(
+    file: str,
+    folder: Path,
+    backbone: str = "facebook/bart-large-cnn",
+    articles: int = 8,
+    quality: Path | None = None,
+) -> None:
     if not folder.exists():
         print(json.dumps(_wrap(backbone, folder)), flush=True)
-    texts = random.Random(0).sample([text for text in read_documents(file) if text.strip()], articles)
-    config = read_json(folder / "config.json")
-    ours, exact = _ours(folder, texts)
-    architecture = config["architecture"]
-    most = config["max_source"] + len(architecture["source_prompt"]) + 1
-    library, theirs = _library(architecture["name"], texts, config["decode"]["batch_size"], most)
-    figures = {
-        "threads": torch.get_num_threads(),
-        "articles": articles,
-        "mean_words": sum(len(text.split()) for text in texts) / articles,
-        "summarize_and_trace_seconds_each": ours / articles,
-        "library_generate_seconds_each": library / articles,
-        "times_as_fast": library / ours,
-    }
-    shown = {name: round(value, 2) for name, value in figures.items()}
-    print(json.dumps(shown | {"exact_is_the_librarys_on_the_first": exact.split() == theirs[0].split()}))
+    if quality:
+        figures = _quality(folder, random.Random(0).sample(list(read_pairs(file)), articles), quality)
+    else:
+        texts = [text for text in read_documents(file) if text.strip()]
+        figures = _speed(folder, random.Random(0).sample(texts, articles))
+    print(json.dumps(figures))
+    if quality and not figures["keeps_to_the_library"]:
+        raise typer.Exit(1)
+
+
+class Library:
+    """The model that a folder was wrapped from, in float32, reading as much as the wrapped one does."""
+
+    def __init__(self, folder: Path) -> None:
+        config = read_json(folder / "config.json")
+        name = config["architecture"]["name"]
+        self.batch_size = config["decode"]["batch_size"]
+        self.positions = config["max_source"] + len(config["architecture"]["source_prompt"]) + 1
+        backbone, _ = load_backbone(name, "backbone")
+        self.tokenizer, self.model = backbone
+        settings = generation_settings(name, backbone)
+        self.prefix = settings.pop("prefix", "")
+        self.model.generation_config.update(**settings)
+
+    @torch.inference_mode()
+    def summarize(self, texts: Sequence[str], **changes: Any) -> list[str]:
+        inputs = self.tokenizer(
+            [self.prefix + text for text in texts],
+            padding=True,
+            truncation=True,
+            max_length=self.positions,
+            return_tensors="pt",
+        )
+        return self.tokenizer.batch_decode(self.model.generate(**inputs, **changes), skip_special_tokens=True)
 
 
 def _wrap(backbone: str, folder: Path) -> dict[str, float]:
@@ -54,36 +91,69 @@ def _wrap(backbone: str, folder: Path) -> dict[str, float]:
     return {"wrap_seconds": time.perf_counter() - start, "wrap_peak_gb": peak / 1e9}
 
 
-def _ours(folder: Path, texts: list[str]) -> tuple[float, str]:
-    """The seconds for all texts, and the first one's exact summary."""
+def _speed(folder: Path, texts: list[str]) -> dict[str, Any]:
     model = gpg.load(folder, "cpu")
     model.summarize([WARM_UP], max_length=4)
     start = time.perf_counter()
     model.summarize(texts)
-    return time.perf_counter() - start, model.summarize(texts[:1], exact=True)[0].summary
+    ours = time.perf_counter() - start
+
+    library = Library(folder)
+    library.summarize([WARM_UP], min_length=0, max_length=6)
+    # Batches are of like length, as ours are.
+    texts = sorted(texts, key=lambda text: len(library.tokenizer(text)["input_ids"]))
+    start = time.perf_counter()
+    for first in range(0, len(texts), library.batch_size):
+        library.summarize(texts[first : first + library.batch_size])
+    theirs = time.perf_counter() - start
+    return {
+        "threads": torch.get_num_threads(),
+        "articles": len(texts),
+        "mean_words": round(sum(len(text.split()) for text in texts) / len(texts)),
+        "summarize_and_trace_seconds_each": round(ours / len(texts), 2),
+        "library_generate_seconds_each": round(theirs / len(texts), 2),
+        "times_as_fast": round(theirs / ours, 2),
+    }
 
 
-@torch.inference_mode()
-def _library(name: str, texts: list[str], batch_size: int, most: int) -> tuple[float, list[str]]:
-    """Batches are of like length, as ours are. Returns the seconds, and the summaries in the texts' order."""
-    (tokenizer, model), _ = load_backbone(name, "backbone")
-    search = dict(summarization_task(model.config))
-    prefix = search.pop("prefix", "")
-    model.generate(**tokenizer([WARM_UP], return_tensors="pt"), min_length=0, max_length=6)
-    order = sorted(range(len(texts)), key=lambda row: len(tokenizer(texts[row])["input_ids"]))
-    summaries, start = {}, time.perf_counter()
-    for first in range(0, len(order), batch_size):
-        rows = order[first : first + batch_size]
-        inputs = tokenizer(
-            [prefix + texts[row] for row in rows],
-            padding=True,
-            truncation=True,
-            max_length=most,
-            return_tensors="pt",
-        )
-        written = tokenizer.batch_decode(model.generate(**inputs, **search), skip_special_tokens=True)
-        summaries.update(zip(rows, written, strict=True))
-    return time.perf_counter() - start, [summaries[row] for row in range(len(texts))]
+def _quality(folder: Path, pairs: list[Pair], kept: Path) -> dict[str, Any]:
+    texts, references = [pair.source for pair in pairs], [pair.references for pair in pairs]
+    theirs = _library_summaries(folder, texts, kept)
+    ours = [result.summary for result in gpg.load(folder, "cpu").summarize(texts)]
+
+    our_rouge, their_rouge = (
+        np.array(rouge_by_document(side, references)["rouge1"]) for side in (ours, theirs)
+    )
+    gains = our_rouge - their_rouge
+    gain = Estimate(gains.mean(), draws=resampled_sums(gains[:, None])[:, 0] / len(gains))
+    our_words, their_words = ([_words(summary) for summary in side] for side in (ours, theirs))
+    length_ratio = sum(map(len, our_words)) / sum(map(len, their_words))
+    return {
+        "articles": len(texts),
+        "same_words": sum(one == other for one, other in zip(our_words, their_words, strict=True)),
+        "length_ratio": round(length_ratio, 3),
+        "rouge1": round(our_rouge.mean(), 2),
+        "library_rouge1": round(their_rouge.mean(), 2),
+        "paired_difference": round(gain.value, 2),
+        "interval": [round(end, 2) for end in gain.interval or ()],
+        "keeps_to_the_library": abs(length_ratio - 1) <= LENGTH_TOLERANCE and gain.direction >= 0,
+    }
+
+
+def _library_summaries(folder: Path, texts: list[str], kept: Path) -> list[str]:
+    """Each is saved as it is made, so a run that is stopped goes on from there."""
+    summary_of = read_json(kept) if kept.exists() else {}
+    if missing := [text for text in texts if text not in summary_of]:
+        library = Library(folder)
+        for text in missing:
+            (summary_of[text],) = library.summarize([text])
+            write_json(kept, summary_of)
+    return [summary_of[text] for text in texts]
+
+
+def _words(summary: str) -> list[str]:
+    """Without marks, so that the space which T5 puts before a stop makes no word."""
+    return [word for word in words(summary) if not is_punctuation(word)]
 
 
 if __name__ == "__main__":

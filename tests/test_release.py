@@ -72,6 +72,11 @@ def test_a_command_prints_what_it_printed(release, command):
     now, then = done.stdout.splitlines(), PRINTED[release][command].splitlines()
     if release == SECOND and "--model" in command:
         now = now[:5]  # No more were kept.
+    if command == "summarize --model wrapped texts.txt":
+        # That release gave T5 an engine that searched it wrongly. Its exact search was right.
+        then = [
+            json.loads(line)["summary"] for line in PRINTED[release][f"{command} --json --exact"].splitlines()
+        ]
     on_t5 = release == FIRST and "t5" in command.split()
     if then[0].startswith("{"):
         # On a pretrained backbone, that release's modes were wrong.

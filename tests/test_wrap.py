@@ -12,12 +12,15 @@ import pytest
 import torch
 import toy
 import transformers
-from transformers_toy import write_bart, write_t5, write_without_tokenizer_json
+import typer
+from transformers_toy import write_bart, write_long_t5, write_t5, write_without_tokenizer_json
 from typer.testing import CliRunner
 
 import gpg
+from benchmarks import wrapping as benchmark
 from gpg.cli import app
 from gpg.errors import ConfigError, DataError
+from gpg.files import path_hash
 from gpg.inference.teaching import teach
 from gpg.inference.tracing import retrace, trace_given
 from gpg.inference.wrapping import wrap
@@ -40,6 +43,7 @@ SEARCH = {
 WRITERS = {
     "t5": write_t5,
     "bart": partial(write_bart, encoder_attention_heads=4),
+    "longt5": write_long_t5,
     "mt5": partial(write_without_tokenizer_json, family="mt5"),
     "pegasus": partial(write_without_tokenizer_json, family="pegasus"),
 }
@@ -79,6 +83,9 @@ def wrapped(tmp_path_factory, tiny_bert):
     [
         ("t5", {}),
         ("t5", {"early_stopping": "never", "min_length": 2}),
+        ("longt5", {}),
+        ("mt5", {}),
+        ("pegasus", {}),
         ("bart", {}),
         ("bart", {"early_stopping": False, "length_penalty": 0.5, "no_repeat_ngram_size": 1}),
         ("bart", {"num_beams": 1, "early_stopping": False, "length_penalty": 1.0, "max_new_tokens": 7}),
@@ -91,7 +98,7 @@ def test_the_exact_search_gives_the_librarys_summary(family, search, tmp_path, m
     model, texts = TrainedModel.load(tmp_path / "wrapped"), [*SOURCES, "the mill\nthe  bank"]
     ours = [one.pieces for one in write(model, texts, Search(model.config.decode))]
 
-    prefix, prompts = "" if family == "bart" else "summarize: ", model.config.architecture
+    prefix, prompts = "summarize: " if family in ("t5", "longt5") else "", model.config.architecture
     inputs = transformers.AutoTokenizer.from_pretrained(name)(
         [prefix + text for text in texts], padding=True, return_tensors="pt"
     )
@@ -101,10 +108,9 @@ def test_the_exact_search_gives_the_librarys_summary(family, search, tmp_path, m
     assert len(set(map(tuple, ours))) > 2
 
 
-@pytest.mark.parametrize("family", WRITERS)
-def test_but_for_its_rounding_the_engine_writes_what_our_search_does(family, tmp_path, monkeypatch):
+def test_but_for_its_rounding_the_engine_writes_what_our_search_does(tmp_path, monkeypatch):
     monkeypatch.setattr("gpg.model.engine.WEIGHT_TYPE", "float32")
-    wrap(write_hub(family, tmp_path / "hub"), tmp_path / "wrapped", PAIRS[:4], None, toy.CPU)
+    wrap(write_hub("bart", tmp_path / "hub"), tmp_path / "wrapped", PAIRS[:4], None, toy.CPU)
     model = gpg.load(tmp_path / "wrapped")
     fast = model.summarize(SOURCES, beam_size=1)
     monkeypatch.setattr("gpg.model.engine.Engine.write", None)
@@ -115,9 +121,108 @@ def test_but_for_its_rounding_the_engine_writes_what_our_search_does(family, tmp
         model.summarize(SOURCES)
 
 
-def test_a_model_that_the_engine_would_run_wrongly_gets_none(tmp_path):
-    wrap(str(write_bart(tmp_path / "hub")), tmp_path / "wrapped", PAIRS[:4], None, toy.CPU)
+@pytest.mark.parametrize(
+    "write_it",
+    [
+        write_bart,  # Its encoder has fewer heads than its decoder.
+        partial(write_hub, "bart", early_stopping=False),
+        *(partial(write_hub, family) for family in ("t5", "mt5", "pegasus")),
+    ],
+)
+def test_a_model_that_the_engine_would_run_wrongly_gets_none(write_it, tmp_path):
+    wrap(str(write_it(tmp_path / "hub")), tmp_path / "wrapped", PAIRS[:4], None, toy.CPU)
     assert TrainedModel.load(tmp_path / "wrapped").engine is None
+    assert not (tmp_path / "wrapped/engine").exists()
+
+
+def test_a_t5_that_was_wrapped_with_an_engine_is_searched_without_it(tmp_path, monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setattr("gpg.model.engine.FAMILIES", ("t5",))
+        wrap(write_hub("t5", tmp_path / "hub"), tmp_path / "wrapped", PAIRS[:4], None, toy.CPU)
+    assert (tmp_path / "wrapped/engine/model.bin").is_file()
+    model = gpg.load(tmp_path / "wrapped")
+    assert model.summarize(SOURCES) == model.summarize(SOURCES, exact=True)
+
+
+@pytest.mark.parametrize("family", ["pegasus", "longt5"])
+def test_a_text_longer_than_the_model_reads_is_cut_or_read_in_parts(wrapped, family):
+    model, text = gpg.load(wrapped(family)), "the old mill closes. " * 150
+    assert TrainedModel.load(wrapped(family)).config.max_source == {"pegasus": 63, "longt5": 597}[family]
+    assert [one.truncated for one in model.summarize([text, SOURCES[0][:20]])] == [True, False]
+    assert not model.summarize([text], in_parts=True, max_length=5)[0].truncated
+    (traced,) = model.trace([text + "busy harbour"], ["old mill " * 40 + "busy harbour"])
+    assert traced.words[-1].source_span[0] == len(text + "busy ")
+
+
+def edit_json(file, **changes):
+    file.write_text(json.dumps(json.loads(file.read_text()) | changes))
+
+
+def test_the_generation_config_wins_and_the_task_gives_the_rest(tmp_path):
+    hub = write_t5(tmp_path / "hub")
+    task = {"prefix": "summarize: ", "num_beams": 4, "min_length": 4, "max_length": 30}
+    edit_json(hub / "config.json", task_specific_params={"summarization": task})
+    idle = {"do_sample": False, "top_k": 5, "repetition_penalty": 1.0, "eos_token_id": [1]}
+    edit_json(hub / "generation_config.json", num_beams=2, max_length=9, **idle)
+    wrap(str(hub), tmp_path / "wrapped", PAIRS[:4], None, toy.CPU)
+    config = TrainedModel.load(tmp_path / "wrapped").config
+    assert (config.decode.beam_size, config.decode.min_length, config.decode.max_length) == (2, 3, 8)
+    assert len(config.architecture.source_prompt) == 2
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        *({"do_sample": True}, {"repetition_penalty": 1.5}, {"encoder_repetition_penalty": 1.2}),
+        *({"sequence_bias": [[[5], -1.0]]}, {"begin_suppress_tokens": [5]}, {"stop_strings": ["."]}),
+        *({"exponential_decay_length_penalty": [3, 1.1]}, {"eos_token_id": [1, 5]}),
+        *({"forced_eos_token_id": 5}, {"not_yet_invented": 0}),
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("in_task", [False, True])
+def test_a_generation_setting_that_is_not_applied_is_refused_by_name(setting, in_task, tmp_path):
+    hub = write_t5(tmp_path / "hub")
+    if in_task:
+        edit_json(hub / "config.json", task_specific_params={"summarization": setting})
+    edit_json(hub / "generation_config.json", **dict.fromkeys(setting) if in_task else setting)
+    with pytest.raises(ConfigError, match=f"sets {next(iter(setting))}, which"):
+        wrap(str(hub), tmp_path / "wrapped", PAIRS, None, toy.CPU)
+    assert not (tmp_path / "wrapped").exists()
+
+
+def test_what_the_library_would_pass_over_in_a_damaged_model_is_refused(tmp_path):
+    hub = write_t5(tmp_path / "hub")
+    (hub / "generation_config.json").write_text('{"num_beams": 4,}')
+    with pytest.raises(DataError, match=r"generation_config\.json: not valid JSON"):
+        load_backbone(str(hub), "wrap")
+    transformers.T5EncoderModel.from_pretrained(write_t5(hub)).save_pretrained(hub)
+    with pytest.raises(DataError, match="has no weights for decoder"):
+        load_backbone(str(hub), "wrap")
+
+
+@pytest.mark.parametrize("name", ["notes.txt", "pairs.jsonl", "tracer/notes.txt", "runs/.hidden"])
+def test_a_folder_that_also_holds_a_users_file_is_not_replaced(wrapped, name, tmp_path):
+    folder = shutil.copytree(wrapped("t5"), tmp_path / "model")
+    (folder / name).parent.mkdir(exist_ok=True)
+    write_pairs(folder / name, PAIRS[:4])
+    before = path_hash(tmp_path)
+    with pytest.raises(ConfigError, match=f"holds {name}"):
+        run("wrap", "no/such-model", folder, "--pairs", folder / name)
+    with pytest.raises(ConfigError, match=f"holds {name}"):
+        TrainedModel.load(folder).save(folder)
+    assert path_hash(tmp_path) == before
+
+
+def test_a_trained_model_is_not_replaced_by_a_wrapped_one(trained):
+    with pytest.raises(ConfigError, match="is no wrapped model"):
+        run("wrap", "no/such-model", trained("gpg"))
+
+
+def test_saving_through_a_link_keeps_the_link(wrapped, tmp_path):
+    (tmp_path / "link").symlink_to(shutil.copytree(wrapped("t5"), tmp_path / "model"))
+    TrainedModel.load(wrapped("t5"))._replace(tracer=None).save(tmp_path / "link")
+    assert (tmp_path / "link").is_symlink() and TrainedModel.load(tmp_path / "model").tracer is None
 
 
 def test_pegasus_sentence_mark_is_a_space(tmp_path):
@@ -290,13 +395,13 @@ def test_offline_wrap_asks_for_pairs_and_does_without_the_aligner(tmp_path, monk
 
     monkeypatch.setattr("gpg.corpora.news.fetch_wheel", offline)
     monkeypatch.setattr("gpg.cli.wrapping._aligner_for", lambda *_: str(tmp_path))
-    hub = write_hub("t5", tmp_path / "hub", repetition_penalty=1.5)
+    hub = write_hub("t5", tmp_path / "hub")
     with pytest.raises(DataError, match="--pairs"):
         run("wrap", hub, tmp_path / "wrapped")
     write_pairs(tmp_path / "pairs.jsonl", PAIRS[:10])
     for _ in range(2):  # A wrapped model may be replaced.
         run("wrap", hub, tmp_path / "wrapped", "--pairs", tmp_path / "pairs.jsonl")
-    assert "spelling alone" in notices.text and "repetition_penalty" in notices.text
+    assert "spelling alone" in notices.text
     assert TrainedModel.load(tmp_path / "wrapped").tracer.aligner is None
     assert {path.name for path in tmp_path.iterdir()} == {"hub", "pairs.jsonl", "wrapped"}
     with pytest.raises(ConfigError, match="already exists"):
@@ -327,3 +432,18 @@ def test_a_damaged_part_of_the_folder_is_named(wrapped, file, tmp_path):
     (folder / file).write_bytes((folder / file).read_bytes()[:-4] + b"\1\2\3\4")
     with pytest.raises(DataError, match=file):
         gpg.load(folder)
+
+
+def test_the_benchmark_holds_a_wrapped_model_to_the_librarys_kept_summaries(tmp_path, capsys):
+    wrap(write_hub("t5", tmp_path / "hub"), tmp_path / "wrapped", PAIRS[:4], None, toy.CPU)
+    write_pairs(tmp_path / "pairs.jsonl", PAIRS)
+    measure = partial(benchmark.main, str(tmp_path / "pairs.jsonl"), tmp_path / "wrapped", articles=4)
+    measure()
+    measure(quality=(kept := tmp_path / "library.json"))
+    speed, quality = map(json.loads, capsys.readouterr().out.splitlines())
+    assert speed["articles"] == 4
+    # This random model writes padding into one summary, which our search never does.
+    assert quality["same_words"] == 3 and quality["keeps_to_the_library"]
+    kept.write_text(json.dumps({text: f"{one} {one}" for text, one in json.loads(kept.read_text()).items()}))
+    with pytest.raises(typer.Exit):
+        measure(quality=kept)

@@ -38,6 +38,21 @@ def write_t5(folder, tied=True):
     return _save(model, folder)
 
 
+def write_long_t5(folder):
+    """With transient-global attention, whose blocks are shorter than the toy task's sources."""
+    size = transformers.AutoConfig.from_pretrained(write_t5(folder)).vocab_size
+    config = transformers.LongT5Config(
+        vocab_size=size,
+        **{"d_model": 32, "d_kv": 8, "d_ff": 48, "num_layers": 2, "num_heads": 4},
+        **{"encoder_attention_type": "transient-global", "local_radius": 3, "global_block_size": 4},
+        decoder_start_token_id=0,
+        n_positions=600,
+        task_specific_params={"summarization": {"prefix": "summarize: "}},
+    )
+    torch.manual_seed(0)
+    return _save(transformers.LongT5ForConditionalGeneration(config), folder)
+
+
 def write_bart(folder, bias=0.0, **changes):
     """As in bart-large-cnn, the decoder starts from the end token, and <s> is forced after it."""
     learned = tokenizers.ByteLevelBPETokenizer()

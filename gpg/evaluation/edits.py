@@ -93,7 +93,7 @@ def replace_words(model: TrainedModel, texts: Sequence[str], written: Sequence[W
         first, both = model.tokenizer.ids([stand_ins[0], f"{stand_ins[0]} {stand_ins[0]}"])
         replaced = (_replaced(cut[row], at, both[len(first) :]) for at in (span, rng.choice(others)))
         sources += map(model.tokenizer.closed, [cut[row].ids, *replaced])
-        steps.append(segment_pieces(model.tokenizer, written[row].pieces).pieces_of(place))
+        steps.append(segment_pieces(model.tokenizer, written[row].pieces, cut[row]).pieces_of(place))
         targets += [written[row].pieces[: steps[-1].stop]] * 3
 
     found = np.zeros((len(steps), 3))

@@ -40,7 +40,7 @@ def trace_pieces(
 ) -> Iterator[Traced]:
     """One for each summary that the model wrote with these settings, against what it read of the text."""
     for rows in chunks(range(len(sources)), PAIRS_AT_ONCE):
-        written = [segment_pieces(model.tokenizer, pieces[row]) for row in rows]
+        written = [segment_pieces(model.tokenizer, pieces[row], sources[row].read) for row in rows]
         found = find_origins(model, [sources[row].read for row in rows], written, settings, given=False)
         for row, summary, origins in zip(rows, written, found, strict=True):
             source, truncated = sources[row]

@@ -38,7 +38,7 @@ def write(
 
     def keep_untraced(rows: list[int], sources: list[Opening], found: list[list[Hypothesis]]) -> None:
         for row, source, ((pieces, _), *_) in zip(rows, sources, found, strict=True):
-            summary = segment_pieces(model.tokenizer, pieces).text
+            summary = segment_pieces(model.tokenizer, pieces, source.read).text
             written[row] = Written(Summary(summary, truncated=source.truncated), pieces)
 
     def keep(row: int, traced: Traced) -> None:

@@ -1,6 +1,11 @@
 """A wrapped summarizer's weights in int8, which CTranslate2 searches several times as fast as PyTorch.
 
 The engine gives no attention, so it can write but not trace. Its rounding can change a summary's wording.
+
+Nor is its beam search quite the library's. Where a piece is forbidden, as the end is before the minimum
+length, the engine shares that piece's probability among the others. So a summary that wanted to end goes on
+at no cost. Flan-T5 often wants to end early, and in the engine it adds sentences that it makes up. Only a
+family that was measured to keep to its library's length and ROUGE is run here: see benchmarks/wrapping.py.
 """
 
 import shutil
@@ -13,10 +18,10 @@ import torch
 
 from gpg.files import read_json
 from gpg.model.architecture import Architecture
+from gpg.model.assembly import ModelConfig
 from gpg.settings.schema import DecodeSettings
 
-# The model types that CTranslate2 converts, of those that can be wrapped.
-FAMILIES = ("t5", "mt5", "bart", "pegasus")
+FAMILIES = ("bart",)
 WEIGHT_TYPE = "int8"
 
 
@@ -24,13 +29,23 @@ class Engine:
     def __init__(self, folder: Path, architecture: Architecture) -> None:
         self.folder, self.architecture = folder.absolute(), architecture
 
-    @classmethod
-    def convert(cls, architecture: Architecture, folder: Path) -> Self | None:
-        """Converts the model that the architecture names. None for one that the engine cannot run."""
-        config = architecture.config
+    @staticmethod
+    def suits(config: ModelConfig) -> bool:
+        """Whether the engine's summaries keep to the library's. If not, our own search writes them."""
+        if not (config.architecture and config.generation):
+            return False
+        theirs = config.architecture.config
         # The converter would give the decoder as many heads as the encoder has, and say nothing.
-        same_heads = config.get("encoder_attention_heads") == config.get("decoder_attention_heads")
-        if config["model_type"] not in FAMILIES or not same_heads:
+        same_heads = theirs.get("encoder_attention_heads") == theirs.get("decoder_attention_heads")
+        # The engine stops as soon as a beam's worth of hypotheses have ended.
+        stops_alike = config.generation.early_stopping is True or config.decode.beam_size == 1
+        return theirs["model_type"] in FAMILIES and same_heads and stops_alike
+
+    @classmethod
+    def convert(cls, config: ModelConfig, folder: Path) -> Self | None:
+        """Converts the model that the config names. None for one that the engine does not suit."""
+        architecture = config.architecture
+        if not (architecture and cls.suits(config)):
             return None
         from ctranslate2.converters import TransformersConverter
 
@@ -38,8 +53,7 @@ class Engine:
             def load_model(self, *arguments: Any, **options: Any) -> Any:
                 model = super().load_model(*arguments, **options)
                 # The converter reads these, but transformers fixes them by family and no longer saves them.
-                model.config.normalize_before = model.config.model_type == "pegasus"
-                model.config.normalize_embedding = model.config.model_type == "bart"
+                model.config.normalize_before, model.config.normalize_embedding = False, True
                 return model
 
         Converter(architecture.name).convert(str(folder), quantization=WEIGHT_TYPE)

@@ -12,7 +12,7 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 
-from gpg.errors import DataError, first_line
+from gpg.errors import ConfigError, DataError, first_line
 from gpg.files import file_hash, new_folder, read_json, read_manifest, write_manifest
 from gpg.model.assembly import ModelConfig, build_model
 from gpg.model.backbones.pretrained import quiet_transformers
@@ -38,7 +38,9 @@ class TrainedModel(NamedTuple):
     engine: Engine | None = None
 
     def save(self, path: Path) -> None:
-        with new_folder(path) as folder:
+        """Replaces an earlier model there, and refuses to replace anything else."""
+        check_replaceable(path)
+        with new_folder(path.resolve()) as folder:
             self.tokenizer.save(folder)
             weights = {name: weight.detach().cpu() for name, weight in self.network.named_parameters()}
             save_file(weights, folder / WEIGHTS)
@@ -69,10 +71,28 @@ class TrainedModel(NamedTuple):
         _load_network(network, path / WEIGHTS, hashed=WEIGHTS in hashes)
         parts = {name.partition("/")[0] for name in hashes}
         tracer = Tracer.load(path / TRACER) if TRACER in parts else None
-        engine = (
-            Engine(path / ENGINE, config.architecture) if config.architecture and ENGINE in parts else None
-        )
+        # A stored engine may not suit its model: release 211699e gave one to T5 and Pegasus too.
+        engine = None
+        if config.architecture and ENGINE in parts and Engine.suits(config):
+            engine = Engine(path / ENGINE, config.architecture)
         return cls(config, load_tokenizer(path), network.to(device).eval(), tracer, engine)
+
+
+def check_replaceable(path: Path) -> None:
+    """Refuses a folder that holds any file but those which its config.json lists as the model's."""
+    if path.exists() and not path.is_dir():
+        raise ConfigError(f"{path}: already exists, and is no folder. Give a new folder.")
+    manifest = read_json(path / CONFIG) if (path / CONFIG).is_file() else None
+    ours: set[str] = set()
+    if isinstance(manifest, dict) and {"format_version", "sha256"} <= manifest.keys():
+        ours = {CONFIG, WEIGHTS, *manifest["sha256"]}
+    for found in sorted(path.rglob("*")):
+        name = found.relative_to(path).as_posix()
+        if name not in ours and (found.is_symlink() or not found.is_dir()):
+            raise ConfigError(
+                f"{path}: already exists, and holds {name}, which is no part of a model of ours. "
+                "Move that, or give a new folder."
+            )
 
 
 def _read_config(path: Path) -> dict[str, Any]:

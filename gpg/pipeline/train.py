@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from safetensors.torch import load_file
 
 from gpg.errors import ConfigError, DataError
-from gpg.files import new_file, read_json, write_json
+from gpg.files import new_file, new_folder, read_json, write_json
 from gpg.model.assembly import build_model
 from gpg.model.folder import TrainedModel
 from gpg.model.weights import load_weights
@@ -125,4 +125,5 @@ def _complete_folder(run: Run) -> None:
     config, weights = model_config(run, prepared), run.folder / WEIGHTS
     network = build_model(config)
     load_weights(network, load_file(weights))
-    TrainedModel(config, load_tokenizer(prepared.folder), network).save(weights.parent)
+    with new_folder(weights.parent) as folder:  # This stage has just put the bare weights there.
+        TrainedModel(config, load_tokenizer(prepared.folder), network).save(folder)

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
+from gpg.text.spelling import mended
 from gpg.text.tokenizer import Tokenizer
 from gpg.text.traced_words import plain_text, traced_word_spans
 from gpg.text.words import Span
@@ -100,8 +102,11 @@ def openings(tokenizer: Tokenizer, texts: Sequence[str], most: int) -> list[Open
     return found
 
 
-def segment_pieces(tokenizer: Tokenizer, ids: Sequence[int]) -> Segmented:
-    """The text that these pieces spell. They are kept, though the tokenizer might split it in another way."""
+def segment_pieces(tokenizer: Tokenizer, ids: Sequence[int], source: Words | None = None) -> Segmented:
+    """The text that these pieces spell. They are kept, though the tokenizer might split it in another way.
+
+    A summary's `source`, as far as it was read, supplies the letters and the spacing that pieces get wrong.
+    """
     text = ""
     places: list[Span] = []
     for word in tokenizer.words(ids):
@@ -109,6 +114,10 @@ def segment_pieces(tokenizer: Tokenizer, ids: Sequence[int]) -> Segmented:
         # Pieces that spell nothing go with the next word.
         places += [(len(text), len(text) + len(word.text))] * (word.pieces.stop - len(places))
         text += word.text
+    if source and source.spans:
+        characters = mended(text, source.text[: source.spans[-1][1]], tokenizer)
+        moved = list(accumulate(map(len, characters), initial=0))
+        text, places = "".join(characters), [(moved[start], moved[end]) for start, end in places]
     return _segmented(text, traced_word_spans(text), list(ids), places)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from gpg.errors import ConfigError, DataError, first_line
-from gpg.files import located
+from gpg.files import located, read_json
 from gpg.model.architecture import Architecture
 from gpg.settings.schema import PrepareSettings
 from gpg.text.tokenizer.borrowed import BorrowedTokenizer, Special
@@ -34,24 +34,26 @@ def quiet_transformers() -> Any:
     return transformers
 
 
-def _load(name: str, setting: str, kind: str) -> Pretrained:
+def _load(name: str, setting: str, kind: str) -> tuple[Pretrained, list[str]]:
+    """Also names the weights that its files lack, which the library leaves random."""
     from safetensors import SafetensorError
 
     transformers = quiet_transformers()
     try:
         tokenizer = transformers.AutoTokenizer.from_pretrained(located(name))
-        model = getattr(transformers, kind).from_pretrained(located(name), dtype="float32")
+        loader = getattr(transformers, kind)
+        model, report = loader.from_pretrained(located(name), dtype="float32", output_loading_info=True)
     except (OSError, ValueError, SafetensorError) as error:
         raise DataError(
             f"{setting}: cannot load '{name}' ({first_line(error)}). "
             "Check the name and the network, or give a local folder."
         ) from None
-    return Pretrained(tokenizer, model.eval().requires_grad_(False))
+    return Pretrained(tokenizer, model.eval().requires_grad_(False)), sorted(report["missing_keys"])
 
 
 def load_any(name: str, setting: str) -> Pretrained:
     """A model of any kind, without a task's head. `setting` is the param or argument that named it."""
-    return _load(name, setting, "AutoModel")
+    return _load(name, setting, "AutoModel")[0]
 
 
 def load_encoder(name: str, setting: str) -> Pretrained:
@@ -60,12 +62,17 @@ def load_encoder(name: str, setting: str) -> Pretrained:
 
 def load_backbone(name: str, setting: str) -> tuple[Pretrained, Architecture]:
     """Refuses an encoder-decoder that our heads and our search would run wrongly."""
-    theirs, model = loaded = _load(name, setting, "AutoModelForSeq2SeqLM")
+    loaded, missing = _load(name, setting, "AutoModelForSeq2SeqLM")
+    theirs, model = loaded
     config, table = model.config, model.get_output_embeddings().weight
     if fault := _family_fault(loaded):
         raise ConfigError(f"{setting}: '{name}' {fault}. {FAMILIES}")
-    *source_prompt, last = theirs(summarization_task(config).get("prefix", "").strip())["input_ids"] or [None]
-    starts = model.generation_config.decoder_start_token_id, model.generation_config.forced_bos_token_id
+    # Pegasus computes its positions, so its files need not hold them.
+    if missing := [weight for weight in missing if "embed_positions" not in weight]:
+        raise DataError(f"{setting}: '{name}' has no weights for {missing[0]}. Give a whole encoder-decoder.")
+    stated = generation_settings(name, loaded)
+    *source_prompt, last = theirs(stated.get("prefix", "").strip())["input_ids"] or [None]
+    starts = stated.get("decoder_start_token_id"), stated.get("forced_bos_token_id")
     scale = config.hidden_size**-0.5 if getattr(config, "scale_decoder_outputs", False) else 1.0
     pad, end = theirs.pad_token_id, theirs.eos_token_id
     if None in (pad, end, starts[0]) or pad == end or last != end or not _writes_by_table(model, scale):
@@ -84,9 +91,17 @@ def load_backbone(name: str, setting: str) -> tuple[Pretrained, Architecture]:
     )
 
 
-def summarization_task(config: Any) -> dict[str, Any]:
-    """The prefix and the search settings that a model's makers give for summarizing."""
-    return (getattr(config, "task_specific_params", None) or {}).get("summarization", {})
+def generation_settings(name: str, backbone: Pretrained) -> dict[str, Any]:
+    """All that the model's makers set. Its generation config wins over its config's summarization task."""
+    from transformers.utils import GENERATION_CONFIG_NAME, cached_file
+
+    config = backbone.model.config
+    start = {"decoder_start_token_id": getattr(config, "decoder_start_token_id", None)}
+    task = (getattr(config, "task_specific_params", None) or {}).get("summarization", {})
+    # The library passes over a file that it cannot read, and may drop the settings that it does not know.
+    file = cached_file(located(name), GENERATION_CONFIG_NAME, _raise_exceptions_for_missing_entries=False)
+    own = read_json(Path(file)) if file else backbone.model.generation_config.to_dict()
+    return {key: value for part in (start, task, own) for key, value in part.items() if value is not None}
 
 
 def borrow_tokenizer(backbone: Pretrained, keep_spacing: bool = False) -> BorrowedTokenizer:

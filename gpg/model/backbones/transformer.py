@@ -87,7 +87,8 @@ class TransformerBackbone(Backbone):
 
     def encode(self, source: Tensor) -> Memory:
         ids = _after(self.architecture.source_prompt, source)
-        read = self.model.get_encoder()(input_ids=ids, attention_mask=ids != self.pad).last_hidden_state
+        mask = (ids != self.pad).long()  # LongT5 does arithmetic with it.
+        read = self.model.get_encoder()(input_ids=ids, attention_mask=mask).last_hidden_state
         # A softmax cannot tell this table from the model's own, but its rows share no direction.
         table = self.model.get_output_embeddings().weight
         table = (table - table.mean(0)).div_(self.row_length)
