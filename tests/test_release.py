@@ -68,6 +68,10 @@ def assert_agrees(now, then, fields=None):
 
 @pytest.mark.parametrize(("release", "command"), [(name, one) for name in RELEASES for one in PRINTED[name]])
 def test_a_command_prints_what_it_printed(release, command):
+    if command.startswith("trace --model models/toy/seq2seq"):
+        # That release called every word generated, with a warning.
+        assert "cannot point" in str(CliRunner().invoke(app, command.split()).exception)
+        return
     done = CliRunner().invoke(app, command.split(), catch_exceptions=False)
     now, then = done.stdout.splitlines(), PRINTED[release][command].splitlines()
     if release == SECOND and "--model" in command:
