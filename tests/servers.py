@@ -19,7 +19,6 @@ class Server(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.files = files  # By path, which begins with a slash.
         self.faults: list[int | str] = []  # One for each coming request: a status, or "cut" to stop halfway.
-        self.ranges = True
         self.token: str | None = None  # If set, a request without it is refused.
         self.requests: list[tuple[str, str | None]] = []  # Each GET's path and Range header.
 
@@ -91,22 +90,13 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_error(404)
             return b""
         tag = f'"{hashlib.sha256(body).hexdigest()}"'
-        wanted = re.fullmatch(r"bytes=(\d+)-", self.headers["Range"] or "")
-        start = (
-            int(wanted[1]) if wanted and self.server.ranges and self.headers["If-Range"] in (None, tag) else 0
-        )
-        if start and start >= len(body):
-            self.send_error(416)
-            return b""
-        self.send_response(206 if start else 200)
-        if start:
-            self.send_header("Content-Range", f"bytes {start}-{len(body) - 1}/{len(body)}")
-        self.send_header("Content-Length", str(len(body) - start))
+        self.send_response(200)
+        self.send_header("Content-Length", str(len(body)))
         self.send_header("ETag", tag)
         commit = re.search("/resolve/([0-9a-f]{40})/", self.path)
         self.send_header("X-Repo-Commit", commit[1] if commit else COMMIT)
         self.end_headers()
-        return body[start:]
+        return body
 
     def log_message(self, format: str, *args: object) -> None:
         """Keeps requests out of the tests' output."""

@@ -133,6 +133,19 @@ def test_the_download_cache_of_the_first_release_is_used(small, server, write, t
     assert not server.requests
 
 
+@pytest.mark.parametrize("name", ["xsum", "gigaword"])
+@pytest.mark.parametrize(
+    "body", [b"<html>Sign in</html>", b"version https://git-lfs.github.com/spec/v1\n", None]
+)
+def test_a_download_that_is_not_the_file_is_not_kept(small, server, write, name, body):
+    whole = layouts.served_files(name, SMALL)
+    server.files = {path: body or content[:-100] for path, content in whole.items()}
+    with pytest.raises(DataError, match=r"cut off|Git LFS"):
+        write(name)
+    server.files = whole
+    assert texts(write(name)[0]) == texts(SMALL)
+
+
 def test_a_published_hash_is_enforced(server, write):
     server.files = layouts.served_files("xsum", SMALL)
     with pytest.raises(DataError, match=r"test-00000-of-00001\.parquet: sha256 is .*not 224e9dbc"):

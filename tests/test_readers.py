@@ -112,6 +112,8 @@ def test_any_line_comes_back_unchanged_from_parallel_files(tmp_path_factory, row
 
 
 FORMS = {name: write(ROWS) for name, write in FORMATS.items()} | {
+    "a.parquet.gz": gzip.compress(FORMATS["a.parquet"](ROWS)),
+    "a.xlsx.gz": gzip.compress(FORMATS["a.xlsx"](ROWS)),
     "bom.csv": table().encode("utf-8-sig"),
     "lf.csv": table(lineterminator="\n").rstrip(),
     "cr.csv": table(lineterminator="\r"),

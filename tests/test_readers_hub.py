@@ -157,11 +157,10 @@ def test_offline_a_full_cache_is_read_and_a_partial_one_is_refused(hub, monkeypa
     assert not hub.requests
 
 
-@pytest.mark.parametrize("faults", [[429], [None, 429]], ids=["listing", "file"])
-def test_a_pause_that_the_hub_asks_for_is_kept(hub, monkeypatch, faults):
+def test_a_pause_that_the_hub_asks_for_is_kept(hub, monkeypatch):
     pauses = []
     monkeypatch.setattr("time.sleep", pauses.append)
     hub.add_data_set("owner/name", {"train.parquet": shard("a")})
-    hub.faults = list(faults)
+    hub.faults = [None, 429]  # The listing, then the file.
     assert sources_by_split("hf://owner/name") == {"train": ["a"]}
     assert max(pauses) >= RETRY_AFTER

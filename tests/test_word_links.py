@@ -8,7 +8,7 @@ import toy
 from typer.testing import CliRunner
 
 from gpg.cli import app
-from gpg.corpora.links import LinkedPair, read_links, write_links
+from gpg.corpora.links import LinkedPair, read_links
 from gpg.errors import DataError
 from gpg.evaluation.alignment import (
     NO_LINK,
@@ -150,7 +150,11 @@ def test_string_matching_scores_as_known_on_links_made_by_people():
 
 def test_links_come_back_from_a_file_or_its_folder(tmp_path):
     pairs = [LinkedPair("a café\u2028b", "b", [(2, 0)]), LinkedPair("a", "b", [], [(0, 0)])]
-    write_links(tmp_path / "links.jsonl", pairs)
+    rows = [
+        {"source": "a café\u2028b", "summary": "b", "sure": "2-0"},
+        {"source": "a", "summary": "b", "sure": "", "sure_and_possible": "0-0"},
+    ]
+    (tmp_path / "links.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
     assert read_links(tmp_path / "links.jsonl") == read_links(tmp_path) == pairs
 
 

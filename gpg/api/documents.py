@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from gpg.api import limits
 from gpg.corpora.readers import part_rows
 from gpg.corpora.readers.cells import normalised
-from gpg.corpora.readers.columns import CHAT_NAMES, Chosen, Column, choose
+from gpg.corpora.readers.columns import CHAT_NAMES, Column, ColumnRoles, choose
 from gpg.corpora.readers.delimited import delimited_rows
 from gpg.corpora.readers.records import parquet_rows
 from gpg.corpora.readers.rows import Part, Reading, Row
@@ -103,10 +103,10 @@ def one_by_one(values: Any, caller: str) -> Iterator[Any]:
 class _Request(Reading):
     """Chooses columns as `summarize` does, and also a summary to trace: `summary`, or a chat's answer."""
 
-    def choose(self, name: str, header: Sequence[object], place: str) -> Chosen:
+    def choose(self, name: str, header: Sequence[object], place: str) -> ColumnRoles:
         names = [normalised(cell) for cell in header]
         if len(names) == 1 and names[0] not in ("id", *CHAT_NAMES):
-            return Chosen({"source": Column(0)})
+            return ColumnRoles({"source": Column(0)})
         chosen = _usual_columns(header, place)
         if names.count("summary") > 1 or names.count("id") > 1:
             raise DataError(f"{place}: two columns are named 'summary' or 'id'. Rename one.")
@@ -117,7 +117,7 @@ class _Request(Reading):
         return chosen
 
 
-def _usual_columns(header: Sequence[object], place: str) -> Chosen:
+def _usual_columns(header: Sequence[object], place: str) -> ColumnRoles:
     try:
         return choose(FileSettings(), header, place, needs_summary=False)
     except DataError as error:  # Its remedy is a setting, which only commands have.

@@ -14,7 +14,7 @@ from tqdm import tqdm
 from gpg.api.documents import Document, from_rows
 from gpg.api.streaming import MoreIsReady, Result, always
 from gpg.corpora.readers import open_parts, read_rows
-from gpg.corpora.readers.articles import hinting, read_articles
+from gpg.corpora.readers.articles import read_articles, with_per_file_hint
 from gpg.corpora.readers.rows import Reading
 from gpg.errors import GpgError
 from gpg.settings.columns import FileSettings
@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 
 def documents_of(file: str | None, columns: FileSettings, per_file: bool) -> Iterator[Document]:
-    return from_rows(read_articles(file) if per_file else hinting(read_rows(file, columns), file))
+    return from_rows(read_articles(file) if per_file else with_per_file_hint(read_rows(file, columns), file))
 
 
 def readiness(file: str | None) -> MoreIsReady:

@@ -1,14 +1,16 @@
 """The paper's three corpora, at pinned revisions on Hugging Face."""
 
+import zipfile
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from gpg.corpora.download import MissingDownload, cache_path, cached
-from gpg.corpora.hub_client import download_to
+from gpg.corpora.download import cache_path, cached
+from gpg.corpora.hub_client import MissingDownload, download_to
 from gpg.corpora.readers.folders import files_part
 from gpg.corpora.readers.layouts import layout_parts
+from gpg.corpora.readers.records import parquet_count
 from gpg.corpora.readers.rows import Part, Reading
 from gpg.errors import DataError
 from gpg.text.pairs import SPLITS
@@ -32,8 +34,17 @@ class Hosted(NamedTuple):
 
     def fetch(self, file: str) -> Path:
         """The cache goes by the file's address on the hub, so a change of mirror downloads nothing again."""
-        obtain = partial(download_to, self.repository, self.revision, file)
-        return cached(cache_path(self.url(file)), f"hf://{self.repository}/{file}", obtain, self.files[file])
+        origin = f"hf://{self.repository}/{file}"
+
+        def check(path: Path) -> None:
+            """A proxy's error page must not become the file that later downloads are held to."""
+            if file.endswith(".parquet"):
+                parquet_count(path, origin)
+            elif not zipfile.is_zipfile(path):
+                raise DataError(f"{origin}: cut off or not a zip file. Check the proxy or mirror.")
+
+        write = partial(download_to, self.repository, self.revision, file)
+        return cached(cache_path(self.url(file)), origin, write, self.files[file], check)
 
 
 HOSTED = {

@@ -3,21 +3,19 @@
 import logging
 import os
 import re
-import shutil
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
-from gpg.corpora.download import MissingDownload, cache_folder
+from gpg.corpora.download import TIMEOUT, cache_folder
 from gpg.errors import DataError, first_line
 from gpg.files import read_manifest, value_hash, write_manifest
 
 log = logging.getLogger(__name__)
 
 LISTING_VERSION = 1
-_RATE_LIMITED_TRIES = 3
 
 
 class Listing(NamedTuple):
@@ -34,6 +32,10 @@ class Listing(NamedTuple):
             return Path(_api().hf_hub_download(self.repository, file, **options))
 
 
+class MissingDownload(DataError):
+    """The hub has no such file."""
+
+
 class Unreachable(DataError):
     """The hub gave no answer, or one that a later try may not get."""
 
@@ -43,7 +45,7 @@ def list_files(repository: str, revision: str | None) -> Listing:
     saved = cache_folder() / "listings" / f"{value_hash([repository, revision])[:16]}.json"
     try:
         with _faults(f"{repository}@{revision}" if revision else repository):
-            found = _dataset_info(repository, revision)
+            found = _api().dataset_info(repository, revision=revision, timeout=TIMEOUT)
     except Unreachable:
         if not saved.exists():
             raise
@@ -57,33 +59,14 @@ def list_files(repository: str, revision: str | None) -> Listing:
     return listing
 
 
-def _dataset_info(repository: str, revision: str | None) -> Any:
-    """The library obeys Retry-After when it downloads, but not in this call."""
-    from huggingface_hub.errors import HfHubHTTPError
-
-    for _ in range(_RATE_LIMITED_TRIES):
-        try:
-            return _api().dataset_info(repository, revision=revision, timeout=30)
-        except HfHubHTTPError as error:
-            pause = error.response.headers.get("Retry-After", "")
-            if not pause.isdecimal():
-                raise
-            log.info("%s: the hub asks for a pause of %s s.", repository, pause)
-            time.sleep(int(pause))
-    return _api().dataset_info(repository, revision=revision, timeout=30)
-
-
 def download_to(repository: str, revision: str, file: str, target: Path) -> None:
     """Downloads one file of a pinned commit to a place outside the library's cache."""
-    folder, commit = target.with_name(f"{target.name}.hub"), _full_hash(repository, revision)
-    try:
-        with _faults(f"{repository}/{file}"):
-            path = _api().hf_hub_download(
-                repository, file, repo_type="dataset", revision=commit, local_dir=folder
-            )
+    commit = _full_hash(repository, revision)
+    with TemporaryDirectory(dir=target.parent) as folder, _faults(f"{repository}/{file}"):
+        path = _api().hf_hub_download(
+            repository, file, repo_type="dataset", revision=commit, local_dir=folder
+        )
         Path(path).replace(target)
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _full_hash(repository: str, revision: str) -> str:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from gpg.corpora.readers.streams import file_lines, suffix
 from gpg.errors import DataError
-from gpg.files import new_file
 
 _KEYS = "source", "summary", "sure"
 _POSSIBLE = "sure_and_possible"
@@ -38,16 +37,6 @@ def read_links(path: Path) -> list[LinkedPair]:
     if not any(pair.sure for pair in pairs):
         raise DataError(f"{path}: holds no links. Give a .jsonl file with lines such as {_FORM}.")
     return pairs
-
-
-def write_links(path: Path, pairs: Iterable[LinkedPair]) -> None:
-    rows = (
-        {"source": pair.source, "summary": pair.summary, "sure": format_links(pair.sure)}
-        | ({_POSSIBLE: format_links(pair.possible)} if pair.possible else {})
-        for pair in pairs
-    )
-    with new_file(path) as temporary:
-        temporary.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
 
 
 def _parse(line: str, place: str) -> LinkedPair:

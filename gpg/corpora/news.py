@@ -71,10 +71,9 @@ def _pip_download(target: Path) -> None:
 def _index_download(target: Path) -> None:
     """From the package's page on the index that uv or pip is told to use (PEP 503)."""
     index = next(filter(None, map(os.environ.get, INDEX_VARIABLES)), DEFAULT_INDEX)
-    page, copy = f"{index.rstrip('/')}/{REQUIREMENT.partition('==')[0]}/", target.with_name("index.html")
-    copy.unlink(missing_ok=True)
-    download(page, copy)
-    link = re.search(rf"""href=["']([^"'#]*{re.escape(WHEEL)}[^"'#]*)""", copy.read_text(errors="replace"))
+    page = f"{index.rstrip('/')}/{REQUIREMENT.partition('==')[0]}/"
+    download(page, target)
+    link = re.search(rf"""href=["']([^"'#]*{re.escape(WHEEL)}[^"'#]*)""", target.read_text(errors="replace"))
     if not link:
         raise DataError(f"The package index does not list {WHEEL}. Set files.news to a copy of it.")
     download(urljoin(page, html.unescape(link[1])), target)

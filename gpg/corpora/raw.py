@@ -18,8 +18,6 @@ from gpg.settings.columns import FileSettings
 from gpg.settings.schema import DownloadSettings
 from gpg.text.pairs import SPLITS, split_file
 
-__all__ = ["FORMAT_VERSION", "MANIFEST", "OFFICIAL_COUNTS", "prefetch", "write_corpus"]
-
 log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gpg.corpora.readers.formats import STRUCTURED
 from gpg.corpora.readers.rows import Row
-from gpg.corpora.readers.streams import MAX_TEXT, TooLong, open_bytes, pieces, suffix
+from gpg.corpora.readers.streams import MAX_TEXT, TooLong, open_bytes, suffix, text_chunks
 from gpg.errors import DataError
 from gpg.text.sentences import unwrapped
 
@@ -44,7 +44,7 @@ def _text(file: Path | None, name: str) -> str:
             f"{name}: a table or records, not one article. Leave out --per-file, or move it away."
         )
     lines, size = [], 0
-    for line in pieces(open_bytes(file), name):
+    for line in text_chunks(open_bytes(file), name):
         lines.append(line.replace("\r\n", "\n").replace("\r", "\n"))
         size += len(lines[-1])
         if size - lines[-1].endswith("\n") > MAX_TEXT:
@@ -52,7 +52,7 @@ def _text(file: Path | None, name: str) -> str:
     return unwrapped("".join(lines)[:MAX_TEXT])  # Only a last line end can lie beyond the limit.
 
 
-def hinting(rows: Iterable[Row], path: str | None) -> Iterator[Row]:
+def with_per_file_hint(rows: Iterable[Row], path: str | None) -> Iterator[Row]:
     """The same rows, read one a line, with a hint at --per-file where the input looks like articles."""
     place = Path(path or "-").expanduser()
     may_be_article, before = suffix(place.name) not in STRUCTURED, ""

@@ -13,8 +13,8 @@ from gpg.corpora.readers.splits import (
     SPLIT_WORDS,
     UNSPLIT,
     Splits,
+    first_names,
     in_order,
-    listed,
     split_named_in,
     splits_by_name,
 )
@@ -91,7 +91,7 @@ def card_splits(card: Path, names: Sequence[PurePosixPath], config: str | None, 
         return splits_by_name(chain.from_iterable(given.values()), place)
     known = {file for found in configs for files in found.files(names).values() for file in files}
     if unknown := [name for name in names if name not in known]:
-        log.info("%s: not reading %s, which its card does not name.", place, listed(unknown))
+        log.info("%s: not reading %s, which its card does not name.", place, first_names(unknown))
     return _our_splits(given, place)
 
 

@@ -22,7 +22,7 @@ def is_prose(value: object) -> bool:
     return isinstance(value, str) and (len(value) > 30 or len(value.split()) > 2)
 
 
-def filled(values: Sequence[object]) -> int:
+def count_filled(values: Sequence[object]) -> int:
     return sum(not is_blank(value) for value in values)
 
 

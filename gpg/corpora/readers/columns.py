@@ -37,7 +37,7 @@ class Column(NamedTuple):
     path: tuple[str, ...] = ()  # Into a nested value.
 
 
-class Chosen(NamedTuple):
+class ColumnRoles(NamedTuple):
     roles: dict[str, Column]
     references: tuple[Column, ...] = ()  # Only those that `references_column` names.
 
@@ -96,7 +96,7 @@ def named_roles(settings: FileSettings, cells: Sequence[object]) -> dict[str, in
 
 def choose(
     settings: FileSettings, cells: Sequence[object], place: str, needs_summary: bool, by_split: bool = False
-) -> Chosen:
+) -> ColumnRoles:
     """Gives each role its column. It never guesses between two names of one group."""
     header = [normalised(cell) for cell in cells]
 
@@ -142,7 +142,7 @@ def choose(
         needed = role == "source" or (role == "summary" and not references)
         if needed or (len(found) == 1 if not needs_summary else found):
             roles[role] = only(found, role, role)
-    return Chosen(roles, references)
+    return ColumnRoles(roles, references)
 
 
 def _usual(
@@ -153,7 +153,7 @@ def _usual(
     return next(filter(None, found), [])
 
 
-def describe(settings: FileSettings, cells: Sequence[object], chosen: Chosen) -> str:
+def describe(settings: FileSettings, cells: Sequence[object], chosen: ColumnRoles) -> str:
     """Names the chosen columns, and those that were passed over though their names fit."""
 
     def label(column: Column) -> str:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import chain, islice
 from typing import NamedTuple
 
-from gpg.corpora.readers.cells import filled
+from gpg.corpora.readers.cells import count_filled
 from gpg.corpora.readers.columns import column_numbers, named_roles
 from gpg.corpora.readers.quoting import Lines, Quoting, find_quoting, records
 from gpg.corpora.readers.rows import Reading, Rows
@@ -33,7 +33,7 @@ def delimited_rows(lines: Lines, name: str, reading: Reading, usual: str = ",") 
     head = list(islice(at_every_line_end(islice(lines(), HEADER_ROWS)), HEADER_ROWS))
     if re.match(r'\[?\s*\{\s*"', "".join(head).lstrip()):
         raise DataError(f"{name}: this is JSON, not a table. Name it .json or .jsonl.")
-    if not filled(head):
+    if not count_filled(head):
         return iter(())
     if declared := DECLARATION.match(head[0]):
         head[0] = "\n"
@@ -70,7 +70,7 @@ def layout(head: Sequence[str], separator: str, reading: Reading) -> Layout:
         start = find_header(rows, reading)
     else:
         start = roles.index(max(roles)) if any(roles) else None
-    table = [row for row in _loose_rows(head[start or top :], separator) if filled(row)] or [[]]
+    table = [row for row in _loose_rows(head[start or top :], separator) if count_filled(row)] or [[]]
     width, body = len(table[0]), table if start is None else table[1:]
     fits = 2 * sum(len(row) == width for row in body) > len(body)
     return Layout(separator, start or top, width, 0 if start is None else max(roles[start], 1), fits)

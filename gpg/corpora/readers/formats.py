@@ -19,6 +19,7 @@ DELIMITED = {".csv": ",", ".tsv": "\t", ".tab": "\t"}
 JSON_LINES = (".jsonl", ".ndjson")
 WORKBOOKS = (".xlsx", ".xlsm")
 STRUCTURED = (*DELIMITED, *JSON_LINES, *WORKBOOKS, ".json", ".parquet")
+_UNREAD = (".zip", ".tar", ".tgz", ".bz2", ".xz", ".zst", ".7z", ".xls", ".pdf", ".html", ".htm")
 # The words by which two text files are known as a source and its summaries.
 PARALLEL = (
     ("source", "target"),
@@ -44,6 +45,8 @@ def summary_names(file: P) -> Iterator[P]:
 def file_part(file: Path | None, reading: Reading) -> Part:
     """None is standard input."""
     kind = suffix(file.name) if file else ""
+    if kind in _UNREAD:
+        raise DataError(f"{file}: {kind} files are not read. Unpack it, or save it as .xlsx, .csv or .txt.")
     if file is None or kind not in STRUCTURED:
         summaries = next((name for name in summary_names(file) if name.is_file()), None) if file else None
         if file and summaries and reading.needs_summary:
@@ -56,7 +59,9 @@ def file_part(file: Path | None, reading: Reading) -> Part:
     if kind == ".json":
         return Part(lambda: records.json_rows(file, reading))
     if kind == ".parquet":
-        return Part(lambda: records.parquet_rows(file, reading), lambda: records.parquet_count(file))
+        return Part(
+            lambda: records.parquet_rows(file, reading), lambda: records.parquet_count(file, str(file))
+        )
     return Part(
         lambda: records.json_lines_rows(file_lines(file), str(file), reading),
         lambda: sum(not line.isspace() for line in file_lines(file)),

@@ -4,8 +4,7 @@ import re
 from pathlib import PurePosixPath
 from urllib.parse import unquote
 
-from gpg.corpora.download import MissingDownload
-from gpg.corpora.hub_client import Listing, list_files
+from gpg.corpora.hub_client import Listing, MissingDownload, list_files
 from gpg.corpora.readers.cards import CARD
 from gpg.corpora.readers.folders import files_part, split_files
 from gpg.corpora.readers.formats import summary_names

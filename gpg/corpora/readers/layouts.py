@@ -3,12 +3,12 @@
 import hashlib
 import re
 import zipfile
-import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 from gpg.corpora.readers.formats import parallel_rows
+from gpg.corpora.readers.quoting import Lines
 from gpg.corpora.readers.rows import Part, Reading, Row, Rows
 from gpg.corpora.readers.streams import check_not_pointer, check_unpacked, file_lines, lines
 from gpg.errors import DataError, first_line
@@ -43,8 +43,6 @@ _SHARE_BUTTON = re.compile(
     "|These are external links and will open in a new window"
 )
 NO_FILE = "listed, but its file is missing"
-
-Lines = Callable[[], Iterator[str]]
 
 
 def layout_parts(path: Path, reading: Reading) -> dict[str, Part]:
@@ -152,7 +150,7 @@ def _gigaword_archive(archive: Path) -> dict[str, Part]:
                 size = opened.getinfo(member)
                 check_unpacked(str(archive), size.file_size, size.compress_size)
                 yield from lines(opened.open(member), f"{archive}/{member}")
-        except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+        except zipfile.BadZipFile as error:
             raise DataError(f"{archive}: damaged ({first_line(error)}). Download it again.") from None
 
     check_not_pointer(archive)

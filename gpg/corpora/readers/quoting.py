@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Literal, NamedTuple
 
-from gpg.corpora.readers.cells import filled
+from gpg.corpora.readers.cells import count_filled
 from gpg.corpora.readers.streams import MAX_RECORD, MAX_TEXT, TooLong
 from gpg.errors import DataError, first_line
 
@@ -103,7 +103,7 @@ def _fit(table: Iterator[Record]) -> _Fit:
     try:
         for record in table:
             line = record.line + max(record.text.count("\n"), 1)
-            if filled(record.cells):
+            if count_filled(record.cells):
                 width = width or len(record.cells)
                 if len(record.cells) != width:
                     misfits.append(record.line)

@@ -1,5 +1,6 @@
 """Formats whose values carry their column's name: JSON, JSON Lines and Parquet."""
 
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -13,7 +14,14 @@ from gpg.corpora.readers.cells import is_blank, normalised
 from gpg.corpora.readers.columns import Column
 from gpg.corpora.readers.nested import is_chat
 from gpg.corpora.readers.rows import Reading, Rows
-from gpg.corpora.readers.streams import MAX_JSON, check_unpacked, file_lines, open_bytes, pieces
+from gpg.corpora.readers.streams import (
+    MAX_JSON,
+    check_gzip_size,
+    check_unpacked,
+    file_lines,
+    open_bytes,
+    text_chunks,
+)
 from gpg.errors import DataError, first_line
 
 KEY_ROWS = 30  # Writers leave out empty values, so the columns are the keys of this many objects.
@@ -37,7 +45,7 @@ def json_lines_rows(texts: Iterable[str], name: str, reading: Reading, may_wait:
 
 def json_rows(file: Path, reading: Reading) -> Rows:
     texts, size = [], 0
-    for line in pieces(open_bytes(file), str(file)):
+    for line in text_chunks(open_bytes(file), str(file)):
         texts.append(line)
         size += len(line)
         if size > MAX_JSON:
@@ -126,28 +134,29 @@ def _object_rows(
 
 
 @contextmanager
-def _parquet(file: Path) -> Iterator[Any]:
+def _parquet(file: Path, name: str) -> Iterator[Any]:
     import pyarrow
     import pyarrow.parquet
 
     with open_bytes(file) as stream:
         try:
+            check_gzip_size(stream, file)
             yield pyarrow.parquet.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
-        except (pyarrow.ArrowException, OSError, UnicodeError) as error:
+        except (pyarrow.ArrowException, OSError, UnicodeError, EOFError, zlib.error) as error:
             raise DataError(
-                f"{file}: cut off or not a Parquet file ({first_line(error)[:80]}). "
+                f"{name}: cut off or not a Parquet file ({first_line(error)[:80]}). "
                 "Copy it again, or give it the suffix of its real format."
             ) from None
 
 
-def parquet_count(file: Path) -> int:
-    with _parquet(file) as table:
+def parquet_count(file: Path, name: str) -> int:
+    with _parquet(file, name) as table:
         return table.metadata.num_rows
 
 
 def parquet_rows(file: Path, reading: Reading) -> Rows:
     name = str(file)
-    with _parquet(file) as table:
+    with _parquet(file, name) as table:
         groups = map(table.metadata.row_group, range(table.num_row_groups))
         packed = file.stat().st_size
         check_unpacked(name, sum(group.total_byte_size for group in groups), packed)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from gpg.corpora.readers.cells import cell_text, is_text_list
-from gpg.corpora.readers.columns import Chosen, Column, choose, describe
+from gpg.corpora.readers.columns import Column, ColumnRoles, choose, describe
 from gpg.corpora.readers.nested import is_chat, last_answer, last_question, value_at
 from gpg.errors import DataError
 from gpg.settings.columns import FileSettings
@@ -44,21 +44,20 @@ class Reading:
     skipped: Counter[str] = field(default_factory=Counter)
     path_values: Counter[str] = field(default_factory=Counter)  # How many each dotted path has led to.
     marked: int = 0  # Rows that had sentence marks.
-    notes: dict[str, list[str]] = field(
-        default_factory=dict
-    )  # By file. They hold no path, and none of its text.
+    # How each file was read. The data report shows these, so they hold no path and none of its text.
+    notes: dict[str, list[str]] = field(default_factory=dict)
 
     def note(self, name: str, remark: str) -> None:
         remarks = self.notes.setdefault(name, [])
         if remark not in remarks:
             remarks.append(remark)
 
-    def choose(self, name: str, header: Sequence[object], place: str) -> Chosen:
+    def choose(self, name: str, header: Sequence[object], place: str) -> ColumnRoles:
         chosen = choose(self.columns, header, place, self.needs_summary, self.by_split)
         self.note(name, describe(self.columns, header, chosen))
         return chosen
 
-    def row(self, name: str, place: str, cells: Sequence[object], chosen: Chosen) -> Row:
+    def row(self, name: str, place: str, cells: Sequence[object], chosen: ColumnRoles) -> Row:
         """`cells` are in the order of the header."""
 
         def value_of(column: Column) -> object:
@@ -94,7 +93,7 @@ class Reading:
                 references.remove(texts["summary"])
         return Row(place, **texts, more_references=tuple(references))
 
-    def _shares_source(self, chosen: Chosen) -> bool:
+    def _shares_source(self, chosen: ColumnRoles) -> bool:
         """Whether the summary is looked for in the source's column, as only that of a chat is."""
         return chosen.roles["summary"] == chosen.roles.get("source") and not self.columns.summary_column
 

@@ -57,19 +57,20 @@ def splits_by_name(files: Iterable[PurePosixPath], place: str) -> Splits:
         )
     if len(found) > 1 and UNSPLIT in found:
         raise DataError(
-            f"{place}: no split is named in {listed(found[UNSPLIT])}. Add train, validation or test to the "
-            "name, or begin it with _ to leave the file out. Or add one file or subfolder to the path."
+            f"{place}: no split is named in {first_names(found[UNSPLIT])}. "
+            "Add train, validation or test to the name, or begin it with _ to leave the file out. "
+            "Or add one file or subfolder to the path."
         )
     for split, shards in found.items():
         names = {file: named[1] for file in shards if (named := _HUB_SHARD.match(file.name))}
         others = [file for file, name in names.items() if name not in SPLIT_WORDS]
         if 0 < len(others) < len(names):
-            log.info("%s: not reading %s, which is another split.", place, listed(others))
+            log.info("%s: not reading %s, which is another split.", place, first_names(others))
             shards[:] = [file for file in shards if file not in others]
         # Files are shards of one table only if their names differ in nothing but numbers and hashes.
         if len({(file.parent, _NUMBERS.sub("", file.name)) for file in shards}) > 1:
             raise DataError(
-                f"{place}: {_called(split)} could be in any of {listed(shards)}. "
+                f"{place}: {_called(split)} could be in any of {first_names(shards)}. "
                 "Give one file, subfolder or config, or keep one file (or numbered shards) for each split."
             )
     return in_order(found)
@@ -85,7 +86,7 @@ def check_every_shard(splits: Splits, place: str) -> None:
             if count != len(shards):
                 raise DataError(
                     f"{place}: {_called(split)} should have {count} shards, but has {len(shards)}: "
-                    f"{listed(shards)}. Copy the missing ones."
+                    f"{first_names(shards)}. Copy the missing ones."
                 )
 
 
@@ -97,5 +98,5 @@ def _natural_order(name: PurePosixPath) -> str:
     return re.sub(r"\d+", lambda number: number[0].zfill(12), str(name))
 
 
-def listed(files: Sequence[PurePosixPath]) -> str:
+def first_names(files: Sequence[PurePosixPath]) -> str:
     return ", ".join(map(str, files[:6])) + (f" and {len(files) - 6} more" if len(files) > 6 else "")

@@ -3,8 +3,9 @@
 import gzip
 import io
 import json
-import re
+import os
 import sys
+import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -18,16 +19,6 @@ MAX_RECORD = 64_000_000  # Characters in a line or row as written. JSON may spel
 MAX_JSON = 500_000_000  # Characters in a .json file, which is parsed whole.
 FREE_UNPACKED = 100_000_000  # Bytes. Up to here a file may unpack at any ratio,
 MAX_RATIO = 200  # and beyond it at this one. Prose packs about threefold.
-
-_SIGNATURES = {
-    "a zip archive or an Excel workbook. Unpack it, or name it .xlsx": rb"PK\x03\x04",
-    "gzip data. Unpack it, or add .gz to its name": rb"\x1f\x8b",
-    "a Parquet file. Name it .parquet": rb"PAR1\x15",
-    "an old or locked Office file. Save it as .xlsx with no password": rb"\xd0\xcf\x11\xe0",
-    "a PDF file. Export the pairs as CSV": rb"%PDF-",
-    "an archive. Unpack it": rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|(?s:.{257})ustar *\0",
-    "an HTML page. Download or export the data again": rb"(?i)\s*(<!doctype html|<html)",
-}
 
 
 def suffix(name: str) -> str:
@@ -52,74 +43,70 @@ class TooLong(DataError):
         )
 
 
-def refuse_pointer(head: bytes, name: object) -> None:
+def _refuse_pointer(head: bytes, name: object) -> None:
     """A clone made without Git LFS has three lines of text in place of each large file."""
-    if re.match(rb"(\xef\xbb\xbf)?version https://git-lfs\.github\.com/spec/", head):
+    if b"version https://git-lfs.github.com/spec/" in head[:43]:  # Room for a byte-order mark.
         raise DataError(f"{name}: a Git LFS pointer, not the data. Run `git lfs pull` in its repository.")
 
 
 def check_not_pointer(file: Path) -> None:
     if file.is_file():  # What is read from a pipe is gone.
         with file.open("rb") as stream:
-            refuse_pointer(stream.read(100), file)
+            _refuse_pointer(stream.read(100), file)
 
 
-def open_bytes(file: Path | None) -> io.BufferedReader:
+def open_bytes(file: Path | None) -> Any:
     """None is standard input."""
     if file is None:
-        return _buffered(sys.stdin.buffer)
+        return sys.stdin.buffer
     check_not_pointer(file)
-    if file.suffix.lower() != ".gz":
-        return file.open("rb")
-    # A first pass at the speed of zlib, so that a damaged file fails before any row of it is used.
+    return gzip.open(file) if file.suffix.lower() == ".gz" else file.open("rb")
+
+
+def check_gzip_size(stream: Any, file: Path) -> None:
+    """For formats that are read from their end, which unpacks all that stands before it."""
+    if isinstance(stream, gzip.GzipFile):
+        packed = file.stat().st_size
+        check_unpacked(str(file), stream.seek(max(FREE_UNPACKED, MAX_RATIO * packed) + 1), packed)
+
+
+def text_chunks(stream: Any, name: str) -> Iterator[str]:
+    """A stream's text, cut after each line feed, and wherever a chunk would pass the limit of a record."""
+    packed = os.fstat(stream.fileno()).st_size if isinstance(stream, gzip.GzipFile) else None
+    number = 1
     try:
-        with file.open("rb") as packed, gzip.open(packed) as unpacked:
-            while unpacked.read(1 << 20):
-                check_unpacked(str(file), unpacked.tell(), packed.tell())
-    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        buffer = stream if isinstance(stream, io.BufferedReader) else io.BufferedReader(stream)
+        _refuse_pointer(buffer.peek(4), name)
+        # UTF-8, or what a byte-order mark says.
+        with io.TextIOWrapper(buffer, encoding=json.detect_encoding(buffer.peek(4)), newline="\n") as text:
+            while chunk := text.readline(MAX_RECORD + len("\r\n")):
+                if packed:
+                    check_unpacked(name, stream.tell(), packed)
+                yield chunk
+                number += chunk.endswith("\n")
+    except UnicodeError as error:
+        if isinstance(error, UnicodeDecodeError):
+            number += error.object[: error.start].count(b"\n")
         raise DataError(
-            f"{file}: cut off, damaged or not gzip ({first_line(error)}). "
-            "Copy it again, or take .gz off its name."
+            f"{name}:{number}: not UTF-8 text, or cut off. Save it as UTF-8 (in Excel, 'CSV UTF-8'). "
+            "If it is no text file, give it the suffix of its real format, such as .xlsx, .parquet or .gz."
         ) from None
-    return io.BufferedReader(gzip.GzipFile(file))
-
-
-def _buffered(stream: Any) -> io.BufferedReader:
-    return stream if isinstance(stream, io.BufferedReader) else io.BufferedReader(stream)
-
-
-def pieces(stream: Any, name: str) -> Iterator[str]:
-    """A stream's text, cut after each line feed, and wherever a piece would pass the limit of a record."""
-    buffer = _buffered(stream)
-    head = buffer.peek(4)
-    # UTF-8, or what a byte-order mark says.
-    with io.TextIOWrapper(buffer, encoding=json.detect_encoding(head), newline="\n") as text:
-        refuse_pointer(head, name)
-        for kind, signature in _SIGNATURES.items():
-            if re.match(signature, head):
-                raise DataError(f"{name}: this is {kind}.")
-        number = 1
-        try:
-            while piece := text.readline(MAX_RECORD + len("\r\n")):
-                yield piece
-                number += piece.endswith("\n")
-        except UnicodeError as error:
-            if isinstance(error, UnicodeDecodeError):
-                number += error.object[: error.start].count(b"\n")
-            raise DataError(
-                f"{name}:{number}: not UTF-8 text, or cut off. Save it as UTF-8 (in Excel, 'CSV UTF-8')."
-            ) from None
+    except (EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error) as error:
+        raise DataError(
+            f"{name}: cut off, damaged or not packed ({first_line(error)}). "
+            "Copy it again, or take .gz off a plain file's name."
+        ) from None
 
 
 def lines(stream: Any, name: str) -> Iterator[str]:
     """A stream's lines, with their ends. A carriage return ends a line only where there are no line feeds."""
-    texts = pieces(stream, name)
+    texts = text_chunks(stream, name)
     first = next(texts, "")
     texts = chain([first] if first else [], texts)
     if "\r" in first and "\n" not in first:
         texts = at_every_line_end(texts)
     for number, line in enumerate(texts, 1):
-        if len(line) > MAX_RECORD and len(line.rstrip("\r\n")) > MAX_RECORD:
+        if len(line.rstrip("\r\n")) > MAX_RECORD:
             raise TooLong(f"{name}:{number}")
         yield line
 

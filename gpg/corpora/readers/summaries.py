@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from gpg.corpora.readers import part_rows
 from gpg.corpora.readers.cells import normalised
-from gpg.corpora.readers.columns import Chosen, Column, choose, describe
+from gpg.corpora.readers.columns import Column, ColumnRoles, choose, describe
 from gpg.corpora.readers.formats import JSON_LINES, STRUCTURED
 from gpg.corpora.readers.records import json_lines_rows, json_rows
 from gpg.corpora.readers.rows import Part, Reading, Row, Rows
-from gpg.corpora.readers.streams import check_not_pointer, file_lines, line_text, suffix
+from gpg.corpora.readers.streams import file_lines, line_text, suffix
 from gpg.errors import DataError
 from gpg.settings.columns import FileSettings
 
@@ -31,10 +31,10 @@ class _NoSource(Reading):
 
     holds_predictions: bool = False  # Then `summary` is no reference.
 
-    def choose(self, name: str, header: Sequence[object], place: str) -> Chosen:
+    def choose(self, name: str, header: Sequence[object], place: str) -> ColumnRoles:
         keys = {normalised(cell): Column(index) for index, cell in enumerate(header)}
         roles = ("summary", "id", "references") if self.needs_summary else ("summary", "id")
-        chosen = Chosen({role: keys[role] for role in roles if role in keys})
+        chosen = ColumnRoles({role: keys[role] for role in roles if role in keys})
         if columns := self.columns.references_column:
             # Any column can stand in for the source.
             settings = FileSettings(source_column=columns[0], references_column=columns)
@@ -71,7 +71,6 @@ def read_summaries(
         part = Part(lambda: filter(None, rows))
         return Summaries(path, list(part_rows(part, reading)), False, reading)
 
-    check_not_pointer(path)
     if kind == ".json":
         return of_objects(json_rows(path, reading))
     if kind in STRUCTURED and kind not in JSON_LINES:

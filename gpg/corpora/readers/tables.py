@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
 
-from gpg.corpora.readers.cells import filled, is_blank, is_prose, normalised
+from gpg.corpora.readers.cells import count_filled, is_blank, is_prose, normalised
 from gpg.corpora.readers.columns import column_numbers, named_roles
 from gpg.corpora.readers.nested import parsed_cell
 from gpg.corpora.readers.rows import Reading, Rows
@@ -22,7 +22,7 @@ class Cells(NamedTuple):
 def table_rows(table: Iterator[Cells], name: str, reading: Reading, ragged: bool = False) -> Rows:
     """In a `ragged` table a row ends at its last filled cell."""
     head = list(islice(table, HEADER_ROWS))
-    top = next((i for i, row in enumerate(head) if filled(row.values)), None)
+    top = next((i for i, row in enumerate(head) if count_filled(row.values)), None)
     if top is None:
         return
     start = find_header(head, reading)
@@ -33,7 +33,7 @@ def table_rows(table: Iterator[Cells], name: str, reading: Reading, ragged: bool
         reading.note(name, "no header (if the first row is one, give the columns by name)")
     else:
         header, place, body = list(head[start].values), head[start].place, head[start + 1 :]
-        reading.skipped["above the header"] += sum(bool(filled(row.values)) for row in head[:start])
+        reading.skipped["above the header"] += sum(bool(count_filled(row.values)) for row in head[:start])
     chosen = reading.choose(name, header, place)
     names = {i: normalised(cell) for i, cell in enumerate(header) if not is_blank(cell)}
     # A document is of use without its id.
@@ -45,7 +45,7 @@ def table_rows(table: Iterator[Cells], name: str, reading: Reading, ragged: bool
             yield None
             continue
         last = last_needed if ended else max(names, default=len(header) - 1)
-        if not ragged and (len(values) <= last or filled(values[len(header) :])):
+        if not ragged and (len(values) <= last or count_filled(values[len(header) :])):
             raise DataError(
                 f"{place}: {len(values)} cell(s) in a table of {len(header)} column(s). Check that the "
                 "file is whole and holds no title or notes, and that cells with separators or line breaks "
@@ -72,19 +72,21 @@ def find_header(head: Sequence[Cells], reading: Reading) -> int | None:
         return _optional_header(head, numbers, reading)
     roles = [named_roles(reading.columns, row.values) for row in head]
     if not any(roles):  # The widest row is then the one to list in the error.
-        return max(range(len(head)), key=lambda i: filled(head[i].values))
+        return max(range(len(head)), key=lambda i: count_filled(head[i].values))
     best = max(range(len(head)), key=lambda i: len(roles[i]))
     for early in (i for i in range(best) if roles[i]):
-        width = filled(head[early].values)
-        if width < filled(head[best].values):
+        width = count_filled(head[early].values)
+        if width < count_filled(head[best].values):
             continue  # A title is narrower than its table.
         column = roles[early].get("source", min(roles[early].values()))
         between = (row.values for row in head[early + 1 : best])
-        if any(filled(values) > 1 and any(map(is_prose, values[column : column + 1])) for values in between):
+        if any(
+            count_filled(values) > 1 and any(map(is_prose, values[column : column + 1])) for values in between
+        ):
             return early  # It has data under it, so the later row is data too.
         if reading.needs_summary and {"source", "summary"} <= roles[early].keys():
             return early
-        if not reading.needs_summary and "source" in roles[early] and filled(head[best - 1].values):
+        if not reading.needs_summary and "source" in roles[early] and count_filled(head[best - 1].values):
             if reading.columns.source_column:
                 return early
             raise DataError(
@@ -96,7 +98,7 @@ def find_header(head: Sequence[Cells], reading: Reading) -> int | None:
 
 def _optional_header(head: Sequence[Cells], numbers: Sequence[str], reading: Reading) -> int | None:
     """Where columns go by number, only the first full row can be a header, and only by its names."""
-    widths = [min(filled(row.values), 2) for row in head]
+    widths = [min(count_filled(row.values), 2) for row in head]
     top = widths.index(max(widths))
     values = head[top].values
     roles = named_roles(reading.columns, values)

@@ -1,13 +1,12 @@
 """Standard input, and files whose suffix names no format: one document a line, JSON Lines, or a table."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from copy import copy
-from itertools import chain, islice, tee
+from itertools import chain, islice
 from pathlib import Path
 
 from pydantic_core import from_json
 
-from gpg.corpora.readers.cells import filled, is_prose, normalised
+from gpg.corpora.readers.cells import count_filled, is_prose, normalised
 from gpg.corpora.readers.columns import column_numbers, named_roles
 from gpg.corpora.readers.delimited import DECLARATION, SEPARATORS, delimited_rows, layout
 from gpg.corpora.readers.records import json_lines_rows
@@ -28,19 +27,23 @@ def unlabelled_rows(file: Path | None, reading: Reading) -> Rows:
     may_wait = not is_pipe or reading.needs_summary or settings.source_column
     texts = lines(stream, name)
     head = _head(texts, 1)
-    if filled(head) and settings.separator != "none" and _is_record(next(filter(str.strip, head)), reading):
+    if (
+        count_filled(head)
+        and settings.separator != "none"
+        and _is_record(next(filter(str.strip, head)), reading)
+    ):
         keys = list(from_json(next(filter(str.strip, head))))
         lacks_summary = reading.needs_summary and "summary" not in named_roles(settings, keys)
         return json_lines_rows(chain(head, texts), name, reading, may_wait=not is_pipe or lacks_summary)
     head = _head(chain(head, texts), HEADER_ROWS if may_wait else len(head))
     texts = chain(head, texts)
-    if not filled(head) or settings.separator == "none":
+    if not count_filled(head) or settings.separator == "none":
         return _plain_rows(texts, name, reading, checked=HEADER_ROWS)
     if _is_table(list(islice(at_every_line_end(head), HEADER_ROWS)), name, reading):
         if file and file.is_file():
             return delimited_rows(lambda: file_lines(file), name, reading, "\t")
-        (kept,) = tee(texts, 1)  # A pipe cannot be read twice, but copies of this can.
-        return delimited_rows(lambda: copy(kept), name, reading, "\t")
+        kept = list(texts)  # A pipe cannot be read twice.
+        return delimited_rows(lambda: iter(kept), name, reading, "\t")
     return _plain_rows(texts, name, reading, checked=len(head))
 
 

@@ -8,10 +8,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from gpg.corpora.readers.cells import filled
+from gpg.corpora.readers.cells import count_filled
 from gpg.corpora.readers.columns import column_numbers, named_roles
 from gpg.corpora.readers.rows import Reading, Rows
-from gpg.corpora.readers.streams import check_unpacked, open_bytes
+from gpg.corpora.readers.streams import check_gzip_size, check_unpacked, open_bytes
 from gpg.corpora.readers.tables import HEADER_ROWS, Cells, table_rows
 from gpg.errors import DataError, first_line
 
@@ -21,6 +21,7 @@ def workbook_rows(file: Path, reading: Reading) -> Rows:
 
     with open_bytes(file) as stream:
         try:
+            check_gzip_size(stream, file)
             sizes = [member.file_size for member in zipfile.ZipFile(stream).infolist()]
             check_unpacked(str(file), sum(sizes), file.stat().st_size)
             # Its warnings are about styles, which are not read.
@@ -54,7 +55,7 @@ def _sheet_with_pairs(book: Any, file: Path, reading: Reading) -> Any:
             "Save one as a file of its own, or hide the others."
         )
     reading.skipped["on another sheet"] += sum(
-        bool(filled(row.values))
+        bool(count_filled(row.values))
         for sheet in book.worksheets
         if sheet is not best[0]
         for row in _sheet_cells(sheet, file)
@@ -69,7 +70,7 @@ def _sheet_cells(sheet: Any, file: Path) -> Iterator[Cells]:
     sheet.reset_dimensions()  # Some programs state a smaller sheet than they write.
     done = 0
     for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
-        if filled(values):
+        if count_filled(values):
             yield from (Cells(f"{file}: row {blank}", ()) for blank in range(done + 1, number))
             yield Cells(f"{file}: row {number}", [unescape(v) if isinstance(v, str) else v for v in values])
             done = number
