@@ -56,7 +56,7 @@ allennlp:
 
 # Times our models beside OpenNMT-py, after `make repro`. Its old torch needs an environment of its own.
 peer: $(READY) .venv-opennmt/.installed
-	$(BIN)/python -m benchmarks.peer
+	$(BIN)/python -m tools.peer
 
 .venv-opennmt/.installed: requirements/opennmt.txt
 	python3.11 -m venv .venv-opennmt

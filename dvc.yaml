@@ -20,7 +20,7 @@ stages:
 
   elmo:
     cmd: ${run} stages.elmo
-    deps: [data/intake/elmo.json, stages/elmo.py, gpg/align/elmo, gpg/corpora/download.py]
+    deps: [data/intake/elmo.json, stages/elmo.py, gpg/training/align/elmo, gpg/corpora/download.py]
     outs: [data/elmo]
 
   download:
@@ -39,7 +39,7 @@ stages:
     deps:
       - data/raw/${item.corpus}
       - stages/survey.py
-      - gpg/preparation/survey.py
+      - gpg/training/prepare/survey.py
       - gpg/text
     outs: ["data/survey/${item.corpus}.json"]
 
@@ -90,12 +90,12 @@ stages:
       - stages/prepare.py
       - gpg/model/architecture.py
       - gpg/model/backbones/pretrained.py
-      - gpg/preparation
+      - gpg/training/prepare
       - gpg/text
     outs: ["data/prepared/${item.corpus}"]
 
   # The next four stages keep their outputs between runs, and redo only the results whose keys have changed:
-  # see gpg/pipeline/store.py.
+  # see gpg/pipeline/results/store.py.
   align:
     matrix: {corpus: "${corpora}"}
     cmd: ${run} stages.align ${item.corpus}
@@ -104,11 +104,11 @@ stages:
       - data/elmo
       - runs/settings/${item.corpus}/align.json
       - stages/align.py
-      - gpg/align
+      - gpg/training/align
       - gpg/corpora/download.py
       - gpg/model
-      - gpg/pipeline/align.py
-      - gpg/preparation/prepared.py
+      - gpg/pipeline/training/align.py
+      - gpg/training/prepare/prepared.py
       - gpg/text
     outs:
       - data/alignment/${item.corpus}: {persist: true}
@@ -122,10 +122,10 @@ stages:
       - data/start
       - runs/settings/${item.corpus}/runs.json
       - stages/train.py
-      - gpg/align
+      - gpg/training/align
       - gpg/model
       - gpg/pipeline
-      - gpg/preparation/prepared.py
+      - gpg/training/prepare/prepared.py
       - gpg/text
       - gpg/training
     outs:
@@ -145,7 +145,7 @@ stages:
       - gpg/inference
       - gpg/model
       - gpg/pipeline
-      - gpg/preparation/prepared.py
+      - gpg/training/prepare/prepared.py
       - gpg/text
       - gpg/tracing
     outs:
@@ -166,7 +166,7 @@ stages:
       - gpg/evaluation
       - gpg/model
       - gpg/pipeline
-      - gpg/preparation/prepared.py
+      - gpg/training/prepare/prepared.py
       - gpg/text
     outs:
       - runs/likelihood/${item.corpus}: {persist: true}
@@ -184,8 +184,8 @@ stages:
       - gpg/decoding
       - gpg/inference
       - gpg/model
-      - gpg/pipeline/export.py
-      - gpg/preparation/prepared.py
+      - gpg/pipeline/publishing/export.py
+      - gpg/training/prepare/prepared.py
       - gpg/text
       - gpg/tracing
     outs: ["models/${item.corpus}"]
@@ -206,8 +206,8 @@ stages:
       - gpg/evaluation
       - gpg/inference
       - gpg/model
-      - gpg/pipeline/analyse.py
-      - gpg/preparation/prepared.py
+      - gpg/pipeline/scoring/analyse.py
+      - gpg/training/prepare/prepared.py
       - gpg/text
       - gpg/tracing
     outs: ["runs/analysis/${item.corpus}.json", "runs/analysis/${item.corpus}.examples.jsonl"]
@@ -226,8 +226,8 @@ stages:
       - gpg/evaluation
       - gpg/model/architecture.py
       - gpg/pipeline
-      - gpg/preparation/prepared.py
-      - gpg/reporting
+      - gpg/training/prepare/prepared.py
+      - gpg/evaluation/report
       - gpg/settings
       - gpg/text
     outs: ["reports/${profile}"]

@@ -1,6 +1,6 @@
 """Caches the nearest source positions of every training target token, for every k up to align.max_k."""
 
-from gpg.pipeline.align import align_corpus
+from gpg.pipeline.training.align import align_corpus
 from stages import run_stage
 
 

@@ -1,6 +1,6 @@
 """Measures where the first seed's words come from: alignment, edits, and the dial. Picks the examples."""
 
-from gpg.pipeline.analyse import analyse_corpus
+from gpg.pipeline.scoring.analyse import analyse_corpus
 from stages import run_stage
 
 

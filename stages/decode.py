@@ -1,6 +1,6 @@
 """Writes each model's summaries of the validation and test sources, and of any further test sets."""
 
-from gpg.pipeline.decode import decode_corpus
+from gpg.pipeline.scoring.decode import decode_corpus
 from stages import run_stage
 
 

@@ -9,7 +9,7 @@ def main() -> None:
     name = records.load(paths.intake_file("elmo"), records.Named).name
     if name is None:
         return unused_folder(paths.ELMO, "ELMo is not the aligner.")
-    from gpg.align.elmo.weights import install_weights
+    from gpg.training.align.elmo.weights import install_weights
 
     with new_folder(paths.ELMO) as folder:
         return install_weights(located(name), folder)

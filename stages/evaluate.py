@@ -1,6 +1,6 @@
 """Scores each model's summaries and its likelihood of the references, and the lead baseline."""
 
-from gpg.pipeline.evaluate import evaluate_corpus
+from gpg.pipeline.scoring.evaluate import evaluate_corpus
 from stages import run_stage
 
 

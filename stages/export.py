@@ -1,6 +1,6 @@
 """Copies the first seed's models to models/, with the search settings that they were evaluated with."""
 
-from gpg.pipeline.export import export_corpus
+from gpg.pipeline.publishing.export import export_corpus
 from stages import run_stage
 
 

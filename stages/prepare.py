@@ -1,8 +1,8 @@
 """Cleans the training pairs, learns the vocabulary and writes token ids."""
 
 from gpg.pipeline import paths, records
-from gpg.preparation.prepare import prepare_corpus
 from gpg.text.tokenizer import load_tokenizer
+from gpg.training.prepare.prepare import prepare_corpus
 from stages import run_stage
 
 

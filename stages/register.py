@@ -1,6 +1,6 @@
 """Brings MLflow's runs and registry up to date with the pipeline's outputs."""
 
-from gpg.pipeline.register import register_all
+from gpg.pipeline.publishing.register import register_all
 from stages import run_stage
 
 

@@ -1,6 +1,6 @@
 """Writes the tables, the plots and the page, and the few figures that `dvc exp show` lists."""
 
-from gpg.pipeline.report import report_all
+from gpg.pipeline.publishing.report import report_all
 from stages import run_stage
 
 

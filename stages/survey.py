@@ -2,8 +2,8 @@
 
 from gpg.files import read_json, write_json
 from gpg.pipeline import paths
-from gpg.preparation.survey import survey
 from gpg.text.pairs import split_file
+from gpg.training.prepare.survey import survey
 from stages import run_stage
 
 

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Argument
 
-from gpg.pipeline.train import train_corpus, train_one
+from gpg.pipeline.training.train import train_corpus, train_one
 from stages import run_stage
 
 

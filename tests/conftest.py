@@ -13,9 +13,9 @@ from ruamel.yaml import YAML
 from gpg.files import write_json
 from gpg.pipeline import paths, records
 from gpg.pipeline.runs import Run
-from gpg.preparation.prepare import prepare_corpus
-from gpg.preparation.prepared import Prepared
 from gpg.settings.schema import PrepareSettings
+from gpg.training.prepare.prepare import prepare_corpus
+from gpg.training.prepare.prepared import Prepared
 from stages import intake, resolve
 
 # The models here are too small to gain from a second thread.
@@ -59,7 +59,7 @@ def trained(prepared, tmp_path_factory):
 @pytest.fixture
 def no_plots(monkeypatch):
     """Drawing takes most of a report's time."""
-    monkeypatch.setattr("gpg.reporting.plots.draw", lambda *_: b"")
+    monkeypatch.setattr("gpg.evaluation.report.plots.draw", lambda *_: b"")
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from typing import Any
 import h5py
 import numpy as np
 
-from gpg.align.elmo.options import Options
+from gpg.training.align.elmo.options import Options
 
 _OFFICIAL_CNN = {
     "characters": 16,

@@ -3,15 +3,15 @@ from typing import get_args
 import pytest
 from test_report import FACTS, all_systems, made_up, pages, sheet
 
-from gpg.align.online import ONLINE
 from gpg.errors import ConfigError, DataError
+from gpg.evaluation.report.report import write_report
 from gpg.files import write_manifest
 from gpg.pipeline import paths
-from gpg.pipeline.fit import set_up
-from gpg.pipeline.trained import Trainings
-from gpg.reporting.report import write_report
+from gpg.pipeline.training.fit import set_up
+from gpg.pipeline.training.keys import Trainings
 from gpg.settings.params import Ablation
 from gpg.settings.schema import UNCACHED_ALIGNERS, ComputeSettings
+from gpg.training.align.online import ONLINE
 
 ABLATIONS = get_args(Ablation)
 pytestmark = pytest.mark.usefixtures("no_plots")

@@ -4,18 +4,18 @@ import torch
 import toy
 from elmo_weights import write_elmo
 
-from gpg.align import build as building
-from gpg.align.build import build_alignment
-from gpg.align.cache import Alignment
-from gpg.align.encoders import open_encoder
 from gpg.errors import ConfigError, DataError
 from gpg.model.frozen import Units, piece_vectors
-from gpg.preparation.prepare import prepare_corpus
-from gpg.preparation.prepared import Prepared
 from gpg.settings.schema import EncoderSettings, PrepareSettings
 from gpg.text.batches import make_batch
 from gpg.text.store import END
 from gpg.text.tokenizer import load_tokenizer
+from gpg.training.align import build as building
+from gpg.training.align.build import build_alignment
+from gpg.training.align.cache import Alignment
+from gpg.training.align.encoders import open_encoder
+from gpg.training.prepare.prepare import prepare_corpus
+from gpg.training.prepare.prepared import Prepared
 
 
 @pytest.fixture(scope="module")

@@ -13,12 +13,12 @@ from gpg.evaluation.analysis import Analysis, EditCount, Edits, LinkCounts, Repl
 from gpg.evaluation.claims import judge_claims
 from gpg.evaluation.edits import count_edits, replace_words
 from gpg.evaluation.provenance import check_edits
+from gpg.evaluation.report import plots
+from gpg.evaluation.report.report import write_report
 from gpg.evaluation.study import build_study
 from gpg.inference.writing import Search, write
 from gpg.model.folder import TrainedModel
 from gpg.pipeline import paths
-from gpg.reporting import plots
-from gpg.reporting.report import write_report
 from gpg.text.pairs import Pair
 from gpg.text.words import word_spans
 from gpg.tracing.words import Summary, Word, Written

@@ -8,10 +8,10 @@ import torch
 import toy
 from typer.testing import CliRunner
 
-from gpg.benchmark import suite, workload
-from gpg.benchmark.measure import matmul_flops
-from gpg.benchmark.workload import Size, make_network, make_pairs
 from gpg.cli import app
+from gpg.evaluation.speed import suite, workload
+from gpg.evaluation.speed.measure import matmul_flops
+from gpg.evaluation.speed.workload import Size, make_network, make_pairs
 from gpg.model.folder import TrainedModel
 from gpg.model.heads.edit import light_positions
 from gpg.model.softmax import add_softmaxes

@@ -12,10 +12,10 @@ from test_transformer import both, corpus, prepared_for  # noqa: F401
 from test_wrap import PAIRS, SOURCES, write_hub
 
 import gpg
-from gpg.align.encoders import open_encoder
 from gpg.decoding.generate import generate
 from gpg.inference.wrapping import wrap
 from gpg.settings.schema import VARIANTS, DecodeSettings, EncoderSettings
+from gpg.training.align.encoders import open_encoder
 
 CUDA = torch.device("cuda")
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")

@@ -12,14 +12,14 @@ import toy
 from elsewhere import DEVICE, Elsewhere, put_there
 from test_model import every_model
 
-from gpg.align.online import online_candidates
 from gpg.decoding.generate import generate
 from gpg.errors import ConfigError
 from gpg.inference.writing import Search, write
 from gpg.model import device, softmax
 from gpg.model.folder import TrainedModel
-from gpg.pipeline.gpus import least_used
+from gpg.pipeline.training.gpus import least_used
 from gpg.settings.schema import VARIANTS, DecodeSettings
+from gpg.training.align.online import online_candidates
 
 
 def moved(batch):
@@ -122,7 +122,7 @@ def test_the_check_for_a_bare_host_runs_without_dvc_mlflow_or_a_network(prepared
     absent = (
         "import sys, runpy; sys.modules.update(dict.fromkeys(['dvc', 'mlflow', 'pandas', 'transformers']))"
     )
-    command = [sys.executable, "-c", f"{absent}; runpy.run_module('benchmarks.gpu', run_name='__main__')"]
+    command = [sys.executable, "-c", f"{absent}; runpy.run_module('tools.gpu', run_name='__main__')"]
     printed = subprocess.run(
         [*command, prepared.folder, "--device", "cpu", "--steps", "4", "--no-bench"],
         cwd=Path(__file__).parents[1],

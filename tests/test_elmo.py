@@ -11,9 +11,9 @@ from elmo_weights import write_elmo
 from torch import Tensor
 from torch.testing import assert_close
 
-from gpg.align.elmo import characters, lstm
-from gpg.align.elmo.module import Elmo
-from gpg.align.elmo.options import read_options
+from gpg.training.align.elmo import characters, lstm
+from gpg.training.align.elmo.module import Elmo
+from gpg.training.align.elmo.options import read_options
 
 CPU = torch.device("cpu")
 A = "Merkel , 65 , visited Zürich on Monday and met the mayor of the city .".split()  # noqa: SIM905

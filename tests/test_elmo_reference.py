@@ -14,11 +14,11 @@ import torch
 from elmo_weights import ORIGINAL, SMALL, write_elmo
 from torch import Tensor
 
-from gpg.align.elmo import lstm, reference
-from gpg.align.elmo.module import Elmo
-from gpg.align.elmo.reference import WORKER, AllenNlpElmo, allennlp_python
-from gpg.align.elmo.weights import install_weights
 from gpg.errors import ConfigError, DataError
+from gpg.training.align.elmo import lstm, reference
+from gpg.training.align.elmo.module import Elmo
+from gpg.training.align.elmo.reference import WORKER, AllenNlpElmo, allennlp_python
+from gpg.training.align.elmo.weights import install_weights
 
 ROOT = Path(__file__).resolve().parents[1]
 FIXTURE = ROOT.parent / "shared/data/elmo"

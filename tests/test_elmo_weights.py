@@ -14,10 +14,10 @@ import pytest
 import torch
 from elmo_weights import write_elmo
 
-from gpg.align.elmo import weights
-from gpg.align.elmo.module import Elmo
-from gpg.align.elmo.weights import OFFICIAL, install_weights
 from gpg.errors import ConfigError, DataError
+from gpg.training.align.elmo import weights
+from gpg.training.align.elmo.module import Elmo
+from gpg.training.align.elmo.weights import OFFICIAL, install_weights
 
 NAMES = ["options.json", "weights.hdf5"]
 

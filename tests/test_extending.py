@@ -8,9 +8,9 @@ import pytest
 import torch
 import toy
 
-from gpg.benchmark.plain import plain_log_prob
 from gpg.decoding.generate import generate
 from gpg.evaluation import metrics
+from gpg.evaluation.speed.plain import plain_log_prob
 from gpg.model import assembly
 from gpg.settings.schema import DecodeSettings
 from gpg.text.pairs import Pair

@@ -11,8 +11,8 @@ import toy
 
 from gpg.errors import terminal
 from gpg.files import new_folder, path_hash
-from gpg.preparation.prepare import prepare_corpus
 from gpg.settings.schema import PrepareSettings
+from gpg.training.prepare.prepare import prepare_corpus
 
 
 @contextmanager

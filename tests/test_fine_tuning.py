@@ -9,8 +9,8 @@ from safetensors.torch import load_file
 
 from gpg.errors import ConfigError
 from gpg.pipeline import paths, records
-from gpg.pipeline.fit import START_WEIGHTS, set_up, train_here
 from gpg.pipeline.runs import WEIGHTS
+from gpg.pipeline.training.fit import START_WEIGHTS, set_up, train_here
 from gpg.settings.resolve import Resolved
 from gpg.settings.schema import ComputeSettings
 from gpg.text.tokenizer import load_tokenizer

@@ -7,9 +7,9 @@ from test_report import FACTS, all_systems, made_up, pages, sheet
 from gpg.corpora.further_tests import read_test_set
 from gpg.errors import DataError
 from gpg.evaluation.record import SEEN_SOURCES, WHOLE_SET, Evaluation
+from gpg.evaluation.report.report import write_report
 from gpg.files import read_json, write_json
 from gpg.pipeline import paths
-from gpg.reporting.report import write_report
 from gpg.settings.columns import FileSettings
 from gpg.text.pairs import write_pairs
 from stages import decode, evaluate

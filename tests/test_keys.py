@@ -8,12 +8,13 @@ from projects import Project
 from released import unpack
 
 from gpg.files import path_hash
-from gpg.pipeline import code, paths, records
-from gpg.pipeline.align import alignment_result
-from gpg.pipeline.decode import summaries_result
-from gpg.pipeline.held_out import trials
-from gpg.pipeline.likelihood import likelihood_result
-from gpg.pipeline.train import planned_trainings
+from gpg.pipeline import paths, records
+from gpg.pipeline.results import code
+from gpg.pipeline.scoring.decode import summaries_result
+from gpg.pipeline.scoring.likelihood import likelihood_result
+from gpg.pipeline.scoring.trials import trials
+from gpg.pipeline.training.align import alignment_result
+from gpg.pipeline.training.train import planned_trainings
 from gpg.settings.params import AlignSettings, Params
 from gpg.settings.schema import ComputeSettings, DecodeSettings, Profile
 from stages import intake, resolve

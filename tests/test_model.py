@@ -8,8 +8,7 @@ import toy
 from torch.nn import functional as F
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from gpg.align.online import online_candidates
-from gpg.benchmark.plain import plain_distribution, plain_log_prob
+from gpg.evaluation.speed.plain import plain_distribution, plain_log_prob
 from gpg.model import loss, products, softmax
 from gpg.model.heads import lexical, separable
 from gpg.model.heads.copy import Copy
@@ -17,6 +16,7 @@ from gpg.model.loss import target_log_probs
 from gpg.model.mixture import Mixture
 from gpg.settings.schema import VARIANTS
 from gpg.text.store import END, PAD
+from gpg.training.align.online import online_candidates
 from gpg.training.update import favouring_pointing
 
 MODELS = [(variant, "joint") for variant in VARIANTS] + [("gpg", "separable"), ("gpg_ptr", "separable")]

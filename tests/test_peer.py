@@ -3,9 +3,9 @@ from pathlib import Path
 import pytest
 import toy
 
-from benchmarks import peer
-from gpg.align.build import build_alignment
 from gpg.settings.schema import EncoderSettings, TrainSettings
+from gpg.training.align.build import build_alignment
+from tools import peer
 
 ENVIRONMENT = Path(__file__).parents[1] / peer.ENVIRONMENT
 

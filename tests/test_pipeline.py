@@ -19,7 +19,7 @@ from projects import BIN, Project, stages_run, trained_in
 from ruamel.yaml import YAML
 
 from gpg.files import read_json
-from gpg.pipeline.code import PLUMBING, ROOT, code_hashes, module_file
+from gpg.pipeline.results.code import PLUMBING, ROOT, code_hashes, module_file
 from gpg.settings.schema import VARIANTS
 
 pytestmark = pytest.mark.pipeline

@@ -6,8 +6,8 @@ import pytest
 from elmo_weights import write_elmo
 
 from gpg.errors import ConfigError
-from gpg.pipeline.preflight import preflight
 from gpg.settings.resolve import load_params
+from tools.preflight import preflight
 
 
 @pytest.fixture
@@ -30,7 +30,7 @@ def test_a_small_disk_is_refused(params, monkeypatch):
 
 
 def test_the_estimate_counts_every_step_of_every_training(params, monkeypatch):
-    monkeypatch.setattr("gpg.pipeline.preflight.seconds", lambda *_: 3600.0)
+    monkeypatch.setattr("tools.preflight.seconds", lambda *_: 3600.0)
     monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=1e12))
     # Two epochs of 25 steps: for four models, and for four values of k.
     assert "train 200.0, sweep 200.0" in preflight(params, allow_cpu=True)[2]

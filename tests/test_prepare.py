@@ -6,13 +6,13 @@ import toy
 
 from gpg.errors import DataError
 from gpg.files import path_hash, read_json
-from gpg.preparation.prepare import prepare_corpus
-from gpg.preparation.prepared import Prepared
-from gpg.preparation.survey import survey
 from gpg.settings.schema import ENGLISH, MULTILINGUAL, PrepareSettings
 from gpg.text.pairs import Pair, split_file, write_pairs
 from gpg.text.store import END
 from gpg.text.tokenizer import load_tokenizer
+from gpg.training.prepare.prepare import prepare_corpus
+from gpg.training.prepare.prepared import Prepared
+from gpg.training.prepare.survey import survey
 
 SETTINGS = PrepareSettings(vocabulary_size=400, max_source=6, max_summary=3)
 

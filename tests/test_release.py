@@ -17,26 +17,26 @@ from test_report import FACTS, FALLING, all_systems, sweep_of
 from typer.testing import CliRunner
 
 import gpg
-from gpg.align.cache import Alignment
 from gpg.cli import app
 from gpg.corpora.checks.validate import validate_corpus
 from gpg.evaluation.analysis import Analysis
 from gpg.evaluation.record import Evaluation
+from gpg.evaluation.report.report import write_report
 from gpg.files import read_json
 from gpg.pipeline import paths
-from gpg.pipeline.fit import train_here
+from gpg.pipeline.results.releases import upgrade_checkout
 from gpg.pipeline.runs import WEIGHTS
-from gpg.pipeline.train import planned_trainings
-from gpg.pipeline.trained import checkpoint_of
-from gpg.pipeline.upgrade import upgrade_checkout
-from gpg.preparation.prepared import Prepared
-from gpg.reporting.report import write_report
+from gpg.pipeline.training.fit import train_here
+from gpg.pipeline.training.keys import checkpoint_of
+from gpg.pipeline.training.train import planned_trainings
 from gpg.settings.columns import FileSettings
 from gpg.settings.params import AlignSettings, Params
 from gpg.settings.resolve import load_params
 from gpg.settings.schema import VARIANTS, ComputeSettings, Profile
 from gpg.text.batches import make_batch
 from gpg.text.tokenizer import load_tokenizer
+from gpg.training.align.cache import Alignment
+from gpg.training.prepare.prepared import Prepared
 
 CPU = ComputeSettings(device="cpu")
 only_the_first = pytest.mark.parametrize("release", [FIRST])

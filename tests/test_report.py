@@ -11,8 +11,8 @@ from gpg.evaluation.claims import judge_claims
 from gpg.evaluation.metrics import figures_from_sums
 from gpg.evaluation.paper import PAPER
 from gpg.evaluation.record import Evaluation
+from gpg.evaluation.report.report import CorpusFacts, write_report
 from gpg.evaluation.study import build_study
-from gpg.reporting.report import CorpusFacts, write_report
 from gpg.settings.schema import EDITING, VARIANTS
 
 FACTS = CorpusFacts(train=3000, validation=200, test=200, aligner="own", sweep_budget=0.5, official=False)

@@ -11,11 +11,11 @@ from test_report import FACTS, FALLING, all_systems, made_up, pages, sheet, swee
 
 from gpg.evaluation.analysis import Analysis, EditCount, Edits
 from gpg.evaluation.examples import SEEDED, Example, choose_rows
+from gpg.evaluation.report import plots
+from gpg.evaluation.report.report import write_report
 from gpg.evaluation.study import build_study
 from gpg.pipeline import paths
-from gpg.pipeline.studies import record
-from gpg.reporting import plots
-from gpg.reporting.report import write_report
+from tools.studies import record
 
 HOSTILE = "<!-- /examples --> <script>x</script> *zebra* | $\\x"
 WORDS = [

@@ -29,14 +29,14 @@ def edit(project, file, old, new):
 def limits_and_code(project):
     project.set({"profiles.smoke.prepare.max_source": 60, "profiles.smoke.decode.beam_size": 3})
     edit(project, "gpg/text/words.py", "UNKNOWN).lower())", "UNKNOWN).lower())[1:]")
-    edit(project, "gpg/align/cache.py", "ranked[:, :k]", "ranked[:, 1 : k + 1]")
+    edit(project, "gpg/training/align/cache.py", "ranked[:, :k]", "ranked[:, 1 : k + 1]")
     edit(project, "gpg/model/backbones/transformer.py", "HEAD_GAIN = 10.0", "HEAD_GAIN = 5.0")
     return {GPG}
 
 
 def edit_head_and_report(project):
     edit(project, "gpg/model/heads/edit.py", "math.log(settings.scale)", "math.log(settings.scale / 2)")
-    edit(project, "gpg/reporting/content.py", '"Results"', '"Scores"')
+    edit(project, "gpg/evaluation/report/content.py", '"Results"', '"Scores"')
     return {GPG}
 
 

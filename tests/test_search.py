@@ -8,10 +8,10 @@ import pytest
 import torch
 import toy
 
-from gpg.benchmark.plain import plain_generate
 from gpg.decoding import generate as generate_module
 from gpg.decoding.generate import generate
 from gpg.decoding.search import beam_search
+from gpg.evaluation.speed.plain import plain_generate
 from gpg.settings.schema import VARIANTS, DecodeSettings
 from gpg.text.store import END
 

@@ -6,7 +6,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from gpg.model.assembly import BACKBONES, COPY, EDIT_HEADS
-from gpg.pipeline.code import PLUMBING, code_hashes, module_file
+from gpg.pipeline.results.code import PLUMBING, code_hashes, module_file
 
 ROOT = Path(__file__).parents[1]
 STAGES = YAML(typ="safe").load(ROOT / "dvc.yaml")["stages"]

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from gpg.errors import DataError
-from gpg.pipeline.live import LiveRuns
-from gpg.pipeline.store import Result, keep_only
+from gpg.pipeline.results.store import Result, keep_only
+from gpg.pipeline.training.live import LiveRuns
 from stages import register
 
 

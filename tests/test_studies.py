@@ -5,10 +5,10 @@ import pytest
 from test_report import FACTS, FALLING, all_systems, made_up, sheet, sweep_of
 
 from gpg.errors import ConfigError, DataError
+from gpg.evaluation.report import plots
+from gpg.evaluation.report.report import write_report
 from gpg.pipeline import paths
-from gpg.pipeline.studies import CLAIMS_PAGE, END, START, claims, claims_page, record
-from gpg.reporting import plots
-from gpg.reporting.report import write_report
+from tools.studies import CLAIMS_PAGE, END, START, claims, claims_page, record
 
 ROOT = Path(__file__).parents[1]
 REPORT = paths.REPORTS / "smoke"

@@ -13,9 +13,9 @@ from safetensors.torch import load_file, save_file
 from gpg.evaluation.examples import load_examples
 from gpg.files import read_json, write_json
 from gpg.pipeline import paths, records
-from gpg.pipeline.fit import train_here
-from gpg.pipeline.train import planned_trainings
-from gpg.pipeline.trained import checkpoint_of
+from gpg.pipeline.training.fit import train_here
+from gpg.pipeline.training.keys import checkpoint_of
+from gpg.pipeline.training.train import planned_trainings
 from gpg.tracking import attachments
 from gpg.tracking.runs import Tracker
 from stages import align, analyse, decode, evaluate, export, register, report, train

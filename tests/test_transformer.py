@@ -14,16 +14,14 @@ from safetensors.torch import load_file
 from transformers_toy import write_bart, write_t5
 
 import gpg
-from gpg.benchmark.plain import plain_log_prob
 from gpg.decoding.generate import generate, padded
 from gpg.errors import ConfigError, DataError
+from gpg.evaluation.speed.plain import plain_log_prob
 from gpg.explain.explanation import explain
 from gpg.model.assembly import ModelConfig, build_model
 from gpg.model.folder import TrainedModel
 from gpg.model.shortlist import shortlisted
 from gpg.model.weights import cpu_weights
-from gpg.preparation.prepare import prepare_corpus
-from gpg.preparation.prepared import Prepared
 from gpg.settings.schema import (
     EDITING,
     VARIANTS,
@@ -36,6 +34,8 @@ from gpg.text.batches import make_batch
 from gpg.text.tokenizer import load_tokenizer
 from gpg.tracing.forced import force
 from gpg.tracing.links import link_words
+from gpg.training.prepare.prepare import prepare_corpus
+from gpg.training.prepare.prepared import Prepared
 
 WRITERS = {"t5": write_t5, "flan": partial(write_t5, tied=False), "bart": write_bart}
 SOURCES = [pair.source for pair in toy.pairs(12, seed=5)]

@@ -17,7 +17,6 @@ from transformers_toy import write_bart, write_long_t5, write_t5, write_without_
 from typer.testing import CliRunner
 
 import gpg
-from benchmarks import wrapping as benchmark
 from gpg.cli import app
 from gpg.errors import ConfigError, DataError
 from gpg.files import path_hash
@@ -32,6 +31,7 @@ from gpg.text.segments import segment
 from gpg.tracing.attention import Features, features, fit_heads
 from gpg.tracing.origins import reading_settings
 from gpg.tracing.windows import force_windows
+from tools import wrapping as benchmark
 
 PAIRS = toy.pairs(60)
 SOURCES = [pair.source for pair in toy.pairs(12, seed=5)]

@@ -7,7 +7,6 @@ from string import ascii_lowercase
 import numpy as np
 import torch
 
-from gpg.align.nearest import nearest_positions
 from gpg.inference.writing import Search, write
 from gpg.model.assembly import ModelConfig, build_model
 from gpg.model.folder import TrainedModel
@@ -23,6 +22,7 @@ from gpg.text.batches import make_batch
 from gpg.text.pairs import Pair, split_file, write_pairs
 from gpg.text.store import END, PAD, Ragged, TokenStore
 from gpg.text.tokenizer import load_tokenizer
+from gpg.training.align.nearest import nearest_positions
 from gpg.training.loop import fit
 from gpg.training.update import Updater, make_accelerator
 

@@ -22,8 +22,8 @@ def bench(
     device: Device = "auto",
 ) -> None:
     """Time training and decoding against the plain equations, at the paper's sizes. Takes minutes."""
-    from gpg.benchmark.suite import as_table, run_benchmark
-    from gpg.benchmark.trained import time_models
+    from gpg.evaluation.speed.suite import as_table, run_benchmark
+    from gpg.evaluation.speed.trained import time_models
     from gpg.loading import open_model
 
     if model:
@@ -37,11 +37,11 @@ def bench(
 
 def _bench_texts(model: str, file: str | None) -> list[str]:
     """For a model that is not in models/<corpus>/ of this checkout, the default is the news corpus."""
-    from gpg.benchmark.trained import MOST_TEXTS
     from gpg.cli.wrapping import news_pairs
     from gpg.corpora.readers import read_documents
+    from gpg.evaluation.speed.trained import MOST_TEXTS
     from gpg.pipeline import paths
-    from gpg.preparation.prepared import Prepared
+    from gpg.training.prepare.prepared import Prepared
 
     if file:
         return list(islice(filter(str.strip, read_documents(file)), MOST_TEXTS))
@@ -60,29 +60,29 @@ def init(folder: Path) -> None:
 
 def upgrade() -> None:
     """Keep the models that release 7b433ac trained in this checkout. Run it before `dvc repro`."""
-    from gpg.pipeline.upgrade import upgrade_checkout
+    from gpg.pipeline.results.releases import upgrade_checkout
 
     upgrade_checkout()
 
 
 def preflight(changes: list[str], allow_cpu: bool = False) -> None:
     """For `make paper`: check the GPU, the disk and the downloads, and estimate the time."""
-    from gpg.pipeline.preflight import preflight
     from gpg.settings.resolve import load_params
+    from tools.preflight import preflight
 
     print("\n".join(preflight(load_params(changes), allow_cpu)))
 
 
 def record(name: str, report: Path | None = None) -> None:
     """For `make record`: keep a report as reports/studies/NAME."""
-    from gpg.pipeline.studies import record
+    from tools.studies import record
 
     record(name, report)
 
 
 def claims() -> None:
     """For `make claims`: write the table in docs/claims.md again."""
-    from gpg.pipeline.studies import claims
+    from tools.studies import claims
 
     claims()
 

@@ -75,8 +75,8 @@ def news_pairs(command: str, instead: str) -> list["Pair"]:
 
 def _aligner_for(pairs: list["Pair"], place: str) -> str:
     """The one that the pipeline would choose for their language."""
-    from gpg.preparation.survey import survey
     from gpg.text.pairs import write_pairs
+    from gpg.training.prepare.survey import survey
 
     if not any(pair.source.strip() and pair.summary.strip() for pair in pairs):
         raise DataError(f"{place}: no row has both a source and a summary. Check the columns.")

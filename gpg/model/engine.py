@@ -5,7 +5,7 @@ The engine gives no attention, so it can write but not trace. Its rounding can c
 Nor is its beam search quite the library's. Where a piece is forbidden, as the end is before the minimum
 length, the engine shares that piece's probability among the others. So a summary that wanted to end goes on
 at no cost. Flan-T5 often wants to end early, and in the engine it adds sentences that it makes up. Only a
-family that was measured to keep to its library's length and ROUGE is run here: see benchmarks/wrapping.py.
+family that was measured to keep to its library's length and ROUGE is run here: see tools/wrapping.py.
 """
 
 import shutil

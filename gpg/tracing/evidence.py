@@ -19,7 +19,7 @@ from gpg.text.words import is_punctuation
 from gpg.tracing.likeness import equal_words, meaning, shared_spelling
 
 # What each kind of evidence adds to the log-odds. They are the same for every backbone, and were tuned on
-# the half of RTE2's development pairs that `benchmarks.tracing` does not report.
+# the half of RTE2's development pairs that `tools.tracing` does not report.
 BASE = -3.8
 ATTENTION = 0.55  # Times the log-odds by attention alone,
 ATTENTION_FLOOR = -5.0  # which count as no lower than this.

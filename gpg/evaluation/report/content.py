@@ -1,0 +1,298 @@
+"""What the report says, section by section. Markdown and HTML are both made from this."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal
+
+from gpg.evaluation.claims import judge_claims
+from gpg.evaluation.examples import Example
+from gpg.evaluation.metrics import names_in
+from gpg.evaluation.paper import ALIGNMENT, CITATION, PAPER
+from gpg.evaluation.record import WHOLE_SET
+from gpg.evaluation.report import plots, provenance_tables, side_tables, tables
+from gpg.evaluation.report.examples import examples_block
+from gpg.evaluation.report.opening import opening
+from gpg.evaluation.report.page import Block, Bullets, Files, Heading, Image, Notice, Paragraph, Table
+from gpg.evaluation.report.sheets import SHEET_NAMES
+from gpg.evaluation.significance import MIN_DOCUMENTS, RESAMPLES
+from gpg.evaluation.study import BASELINE, MAIN, PAPERS_BACKBONE, Study
+
+_PAPER_PROFILE = "paper"
+
+
+def _scope(profile: str, study: Study) -> str:
+    size = f"{study.facts.train:,} training and {study.facts.test:,} test pairs"
+    if study.same_data:
+        settings = (
+            "" if profile == _PAPER_PROFILE else f", but the {profile} profile, not the paper's settings"
+        )
+        return f"Corpus {study.corpus}: the whole official corpus ({size}){settings}."
+    if paper := study.counterpart:
+        sample = "sample" if study.corpus in PAPER else "small sample"
+        test = (
+            "Its test split has the size of the official test set."
+            if study.facts.test == paper.test_pairs
+            else f"Its scores are not scores on the official test set, which has {paper.test_pairs:,} pairs."
+        )
+        return f"Corpus {study.corpus}: only a {sample} of the paper's {paper.title}, with {size}. {test}"
+    return f"Corpus {study.corpus}: {size}, from data that the paper did not use."
+
+
+def _beyond_the_paper(studies: Sequence[Study]) -> Iterator[str]:
+    for backbone in sorted({study.facts.backbone for study in studies} - {PAPERS_BACKBONE}):
+        corpora = ", ".join(study.corpus for study in studies if study.facts.backbone == backbone)
+        yield (
+            f"The models of {corpora} are built on the pretrained transformer {backbone}. This goes beyond "
+            "the paper, whose models are LSTMs. Here seq2seq is the plain fine-tuned model. Every "
+            "model's modes and posterior links come from its tracer, which weighs evidence, and not from its "
+            "gate."
+        )
+
+
+def _notice(profile: str, studies: Sequence[Study]) -> Notice:
+    beyond = list(_beyond_the_paper(studies))
+    notices = [f"Corpus {study.corpus}: {notice}" for study in studies for notice in study.facts.notices]
+    lines = [*(_scope(profile, study) for study in studies), *beyond, *notices]
+    if profile == _PAPER_PROFILE and all(study.same_data for study in studies) and not beyond:
+        return Notice("This run uses the paper's corpora in full, with the paper profile.", lines)
+    lines.append(
+        "The paper's figures are shown for orientation. A gap from them neither confirms nor refutes it."
+    )
+    return Notice("This run is not a reproduction of the paper.", lines)
+
+
+def _conclusion(study: Study) -> str:
+    claims = judge_claims(study)
+    checks = [check for claim in claims for check in claim.checks if check.required]
+    measured = [check for check in checks if check.difference]
+    if not measured:
+        return f"On {study.corpus}, this run has the models for none of the claims."
+    held = sum(check.verdict == "supported" for check in measured)
+    parts = [
+        f"On {study.corpus}, {held} of the {len(measured)} tests that could run give the paper's result."
+    ]
+    if missing := [name for name in ("seq2seq", BASELINE, "gpg") if name not in study.systems]:
+        parts.append(
+            f"The run has no {' or '.join(missing)}, so the {len(checks) - len(measured)} tests that "
+            "compare with it could not run."
+        )
+    for verdict in ("partly supported", "inconclusive", "contradicted", "not measured"):
+        if names := [claim.name for claim in claims if claim.verdict == verdict]:
+            parts.append(f"{verdict.capitalize()}: {'; '.join(names)}.")
+    return " ".join(parts)
+
+
+def _filled(candidates: Iterable[Table], otherwise: str) -> Sequence[Block]:
+    filled: list[Block] = [table for table in candidates if table.rows]
+    return filled or [Paragraph(otherwise)]
+
+
+def _image(file: str, description: str, plot: plots.Plot, studies: Sequence[Study]) -> Image:
+    forms: list[tuple[int, Literal["png", "pdf"]]] = [(2, "png"), (1, "png"), (2, "pdf")]
+    return Image(file, description, *(plots.draw(plot, studies, columns, form) for columns, form in forms))
+
+
+def _claims(studies: Sequence[Study]) -> Iterator[Block]:
+    yield Heading("Claims")
+    yield Paragraph(
+        "What this run's figures make of each claim, by paired tests at the 5% level. A claim is supported "
+        "when all of its tests hold, partly supported when some do, and contradicted when any goes the other "
+        "way. “Evidence for the claims” below has each test with its interval."
+    )
+    yield tables.verdicts_table(studies)
+    yield Bullets([_conclusion(study) for study in studies])
+    for study in studies:
+        if study.facts.test < MIN_DOCUMENTS:
+            yield Paragraph(
+                f"Corpus {study.corpus} has under {MIN_DOCUMENTS} test pairs: too few for any test."
+            )
+    if any(len(runs) == 1 for study in studies for name, runs in study.runs.items() if name != "lead"):
+        yield Paragraph(
+            "Where a model has one seed, its tests cover the choice of test documents only. "
+            "Training again with another seed could change a close verdict."
+        )
+
+
+def _results(studies: Sequence[Study]) -> Iterator[Block]:
+    yield Heading("Results")
+    yield Paragraph(
+        "ROUGE-2 counts shared word pairs, and ROUGE-L the longest shared sequence; higher is better. "
+        "Perplexity (PPL) is how surprised a model is by the references, per word or per piece of its "
+        "vocabulary; lower is better. The lead baseline is the opening of the source, and k is the number of "
+        "source positions that training lets a token point at. The best figure of a column is bold, and "
+        "ranges are 95% intervals. With several seeds, a figure is their mean ± standard deviation."
+    )
+    metrics = names_in("results")
+    yield from _filled((tables.figures_table(s, metrics) for s in studies), "This run has no results.")
+    for encoder in sorted({study.facts.bertscore for study in studies if study.facts.bertscore}):
+        yield Paragraph(f"BERTScore also gives credit for a near word, by the vectors of {encoder}.")
+    yield Heading(f"Against {BASELINE}")
+    if any(study.comparisons() for study in studies):
+        yield Paragraph(
+            "Paired differences. Only those in bold are findings: their interval leaves out zero. NN-2 "
+            "is the share of a summary's word pairs that its source lacks, and Pointed the share of the "
+            "references' tokens that a model copies or edits."
+        )
+    metrics = [*(name for name in metrics if name != "ppl_piece"), "nn2", "point_total"]
+    yield from _filled(
+        (tables.comparison_table(s, metrics) for s in studies),
+        f"This run has no {BASELINE} model, or nothing to compare with it.",
+    )
+
+
+def _test_sets(studies: Sequence[Study]) -> Iterator[Block]:
+    if not any(study.test_sets for study in studies):
+        return
+    yield Heading("Further test sets")
+    yield Paragraph(
+        "The same models and search settings, and the lead baseline at the same length, on other test pairs. "
+        "Where a pair has several references, each ROUGE measure takes the one that gives it the best F1. "
+        "These are F1 scores of whole summaries. DUC's official measure is recall on summaries capped at 75 "
+        "bytes, so they cannot be set beside published DUC scores."
+    )
+    for study in studies:
+        for name, further in study.test_sets.items():
+            yield from (table for table in side_tables.further_tables(name, further) if table.rows)
+            seen = f"{further.seen_sources:,} of its sources are in the training pairs of {study.corpus}"
+            if name.endswith(WHOLE_SET):
+                yield Paragraph(f"{name} has every pair. {seen}, which may raise the models' scores.")
+            elif further.seen_sources:
+                yield Paragraph(f"{name} is scored on unseen sources only: {seen}, and are left out.")
+
+
+def _ablations(studies: Sequence[Study]) -> Iterator[Block]:
+    if not any(study.ablations for study in studies):
+        return
+    yield Heading("Ablations")
+    yield Paragraph(
+        "gpg with one change, trained for as long as the main run. Each model has one seed, and is compared "
+        "with the main gpg of that seed. So the intervals cover the choice of test documents only, and "
+        "another seed could change a close result. Differences in bold leave out zero."
+    )
+    for study in studies:
+        yield from side_tables.ablation_tables(study)
+        if study.ablations and not study.ablations[MAIN].candidates:
+            yield Paragraph(
+                f"The main gpg of {study.corpus} has the separable relation, which needs no candidates. "
+                "A model with candidates has the paper's relation, and so differs from it in both."
+            )
+
+
+def _plots(studies: Sequence[Study]) -> Iterator[Block]:
+    yield Heading("Perplexity against k")
+    yield Paragraph(
+        "Training lets gpg edit only the k source positions nearest each target token. Each point is a model "
+        "of its own, and its test perplexity sums over all positions. The dashed line is "
+        f"{BASELINE}, trained for as long. Each panel has its own scale."
+        if any(study.sweep for study in studies)
+        else "This run has no sweep over k, so the plot has the paper's curve alone. k_sweep would train one."
+    )
+    yield _image("k.png", "Test perplexity of gpg against k, here and in the paper", plots.plot_k, studies)
+    yield from (tables.sweep_table(study) for study in studies if study.sweep)
+
+    yield Heading("Abstraction level")
+    yield Paragraph("NN-n is the share of the summaries' n-grams that appear nowhere in their sources.")
+    description = "Novel n-grams of each model and of the references, here and in the paper"
+    yield _image("abstraction.png", description, plots.plot_abstraction, studies)
+    novel = names_in("abstraction")
+    yield from _filled((tables.figures_table(s, novel) for s in studies), "This run has no summaries.")
+
+    yield Heading("Copy ratio")
+    yield Paragraph(
+        "The share of the references' tokens that a model explains by pointing at the source: "
+        "copied if the source token is the same, edited if it is another."
+    )
+    for study in studies:
+        if bonus := study.facts.pointing_bonus:
+            yield Paragraph(
+                f"On {study.corpus}, training rewarded pointing (train.pointing_bonus is {bonus:g}), so "
+                "these shares depend on that setting."
+            )
+    description = "Copied and edited shares of each model that points, here and in the paper"
+    yield _image("copy_ratio.png", description, plots.plot_copy_ratio, studies)
+    pointing = names_in("pointing")
+    yield from _filled((tables.figures_table(s, pointing) for s in studies), "This run has no model.")
+
+
+def _alignment(studies: Sequence[Study]) -> Iterator[Block]:
+    yield Heading("Alignment")
+    if any(study.alignment for study in studies):
+        yield Paragraph(
+            "Precision (%): how often a summary word's one link is among those that people made. The prior "
+            "is the attention; the posterior also knows the summary word. Unmatched words equal no word of "
+            f"their source, so string matching cannot link them. {ALIGNMENT}"
+        )
+        yield Paragraph(
+            "The last two columns judge the trace, in which a word may have no source. Link F1 sets all its "
+            "links against people's. The AUROC says how well support tells the unmatched words that people "
+            "linked from those that they did not; 50 is chance. The aligner alone uses no summarizer: it "
+            "links a word to its nearest source word, if that is mutual and the two are very alike."
+        )
+    yield from _filled(
+        (table for study in studies for table in provenance_tables.alignment_tables(study)),
+        "Alignment is not measured, because it needs word links made by people. Set links to such a file.",
+    )
+
+
+def _edits(studies: Sequence[Study]) -> Iterator[Block]:
+    yield Heading("What the model edits")
+    yield Paragraph(
+        "The most frequent edits in the test summaries. An edit is right if the written word is in the "
+        "reference; the last column says how often the source word itself is."
+    )
+    yield from _filled(map(provenance_tables.edits_table, studies), "No model of this run edited a word.")
+    yield Heading("Are the edits real")
+    yield Paragraph(
+        "The edit head can write any word, so it could be a second generator that points anywhere. If edits "
+        "are real, replacing the source word behind an edited word lowers that word's probability more than "
+        f"replacing a random source word does. It takes {MIN_DOCUMENTS} summaries with an edit to decide."
+    )
+    yield from _filled([provenance_tables.edit_check_table(studies)], "This run has no edits to check.")
+
+
+def _dial(studies: Sequence[Study]) -> Iterator[Block]:
+    yield Heading("The dial")
+    yield Paragraph(
+        "At decoding, pointing is added to the gate's log-odds of copying or editing, and 0 is the model as "
+        "trained. The figures are from a fixed subset of validation pairs, so small differences are noise."
+    )
+    if any(study.analysis.dial for study in studies):
+        yield _image("dial.png", "ROUGE and novel n-grams along the dial", plots.plot_dial, studies)
+    yield from _filled(map(provenance_tables.dial_table, studies), "No model of this run has a gate to turn.")
+
+
+def _background(studies: Sequence[Study]) -> Iterator[Block]:
+    yield Heading("Beside the paper")
+    yield Paragraph(
+        f"Published figures are from {CITATION}. Perplexity depends on the vocabulary, and ROUGE a little on "
+        "the scoring program, so differences from the paper are never tested or marked as findings."
+    )
+    yield from _filled(map(tables.paper_table, studies), "This run has none of the paper's models.")
+    yield Heading("Evidence for the claims")
+    yield from _filled(map(tables.evidence_table, studies), "No claim can be tested with this run's models.")
+    yield Heading("Data and method")
+    yield tables.corpora_table(studies)
+    yield Bullets(
+        [
+            "ROUGE is F1 with stemming, averaged over documents. ROUGE-L is summary-level.",
+            "The lead baseline is the opening of the source, at the length with the best validation ROUGE-1.",
+            f"Intervals and two-sided tests come from {RESAMPLES:,} seeded resamples of the test documents "
+            "and of the seeds. They are not corrected for the number of comparisons.",
+            *(f"The models of {study.corpus} were trained in {study.facts.precision}." for study in studies),
+            "Alignment, edits and the dial are measured on the first seed's models.",
+            "The project's docs/evaluation.md and docs/provenance.md have the definitions.",
+        ]
+    )
+
+
+def describe(profile: str, studies: Sequence[Study], examples: Sequence[Example] = ()) -> list[Block]:
+    blocks = [*opening(studies), _notice(profile, studies), *_results(studies)]
+    blocks += [examples_block(examples)] if examples else []
+    for section in (_claims, _test_sets, _plots, _ablations, _alignment, _edits, _dial, _background):
+        blocks += section(studies)
+    pdfs = [block.file.removesuffix("png") + "pdf" for block in blocks if isinstance(block, Image)]
+    return [
+        *blocks,
+        Heading("Files"),
+        Files("The figures:", SHEET_NAMES),
+        Files("For a paper:", ["results.tex", *pdfs]),
+    ]

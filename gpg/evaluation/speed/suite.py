@@ -1,0 +1,197 @@
+"""The cases of `gpgsum bench`. All run in float32, on the same weights, batches, threads and device."""
+
+import logging
+import time
+from collections.abc import Mapping
+from copy import deepcopy
+from functools import partial
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gpg.decoding.generate import generate
+from gpg.evaluation.speed.measure import (
+    Work,
+    in_turns,
+    machine,
+    matmul_flops,
+    matmul_peak,
+    peak_memory,
+    seconds,
+)
+from gpg.evaluation.speed.plain import plain_generate, plain_log_prob
+from gpg.evaluation.speed.workload import SIZES, Size, make_network, make_pairs, skip_threshold
+from gpg.model import products
+from gpg.model.mixture import Mixture
+from gpg.settings.schema import ComputeSettings, TrainSettings, parse
+from gpg.text.batches import make_batch
+from gpg.text.store import TokenStore
+from gpg.training.update import Updater, make_accelerator
+
+log = logging.getLogger(__name__)
+
+COLUMNS = (
+    "per_second",
+    "times_plain",
+    "times_exact",
+    "times_pointer_gen",
+    "equal_to_exact",
+    "peak_mb",
+    "matmul_share",
+)
+REPEATS, TURNS = 3, 7
+LARGE_BATCH = 32
+# Every step of a search costs the same, and the exact sum over a long source takes a second for each.
+EXACT_STEPS = 10
+# Timed steps must not move the model away from its calibration.
+LEARNING_RATE = 1e-9
+
+
+class Bench:
+    def __init__(self, device: str) -> None:
+        self.accelerator = make_accelerator(
+            parse(ComputeSettings, {"device": device, "precision": "fp32"}, "bench")
+        )
+        self.device = self.accelerator.device
+        self.cases: dict[str, dict[str, dict[str, float]]] = {}
+
+    def time(self, case: str, system: str, work: Work, items: int, warm_up: bool = True) -> None:
+        """Counting the arithmetic warms up. Work that takes many seconds is timed just once."""
+        start = time.perf_counter()
+        flops = matmul_flops(work) if warm_up else None
+        repeats = REPEATS if warm_up and time.perf_counter() - start < 5 else 1
+        with peak_memory(self.device) as peak:
+            taken = seconds(work, self.device, repeats)
+            figures = {"per_second": items / taken, "peak_mb": peak() / 2**20}
+        if flops:
+            figures["gflops"] = flops / taken / 1e9
+        self.cases.setdefault(case, {})[system] = figures
+        log.info("%s, %s: %.3g a second", case, system, figures["per_second"])
+
+    def retime(self, case: str, works: Mapping[str, Work], items: int) -> None:
+        """For systems so close that the machine's drift between them would decide their ratio."""
+        for system, taken in in_turns(works, self.device, TURNS).items():
+            figures = self.cases[case][system]
+            figures["gflops"] *= items / taken / figures["per_second"]
+            figures["per_second"] = items / taken
+
+    def run(self, name: str, size: Size) -> None:
+        store, candidates = make_pairs(size, size.train_batch)
+        sample = make_batch(store, np.arange(max(1, min(store.size, 200 // size.target))), self.device)
+        networks = {
+            "gpg": make_network(size, "gpg", "joint", sample),
+            "separable": make_network(size, "gpg", "separable", sample),
+            "pointer_gen": make_network(size, "pointer_gen", "joint", sample),
+        }
+        gpg, candidates = networks["gpg"], candidates.to(self.device)
+        skip = skip_threshold(gpg, sample, candidates[: len(sample.rows)])
+
+        case = f"train_{name}"
+        if name == "long":
+            large, theirs = make_pairs(size, LARGE_BATCH)
+            self.time(
+                f"{case}_batch_{LARGE_BATCH}",
+                "gpg",
+                self.step(gpg, large, theirs.to(self.device), skip),
+                large.size,
+            )
+        self.time(case, "gpg", self.step(gpg, store, candidates, skip), store.size)
+        self.time(case, "gpg_no_skipping", self.step(gpg, store, candidates, 0), store.size)
+        if products.USES_ONE_DNN and self.device.type == "cpu":
+            with patch.object(products, "USES_ONE_DNN", False):  # Shows what the library's choice is worth.
+                self.time(case, "gpg_no_skipping_mkl", self.step(gpg, store, candidates, 0), store.size)
+        for system in ("separable", "pointer_gen"):
+            self.time(case, system, self.step(networks[system], store, None, 0), store.size)
+        self.time(case, "plain", self.plain_step(gpg, store, candidates), store.size)
+
+        case, fed = f"train_paper_{name}", make_network(size, "gpg", "joint", sample, input_feeding=True)
+        store, candidates = make_pairs(size, size.paper_batch)
+        candidates = candidates.to(self.device)
+        self.time(case, "gpg_no_skipping", self.step(fed, store, candidates, 0), store.size)
+        self.time(case, "plain", self.plain_step(fed, store, candidates), store.size)
+
+        case = f"decode_{name}"
+        source = make_batch(
+            make_pairs(size, size.documents)[0], np.arange(size.documents), self.device
+        ).source
+        works = {
+            system: partial(generate, network, source, size.search(size.target))
+            for system, network in networks.items()
+        }
+        for system, work in works.items():
+            self.time(case, system, work, len(source) * size.target)
+        self.retime(case, {name: works[name] for name in ("gpg", "pointer_gen")}, len(source) * size.target)
+        steps = min(size.target, EXACT_STEPS)
+        few, exact = source[: size.exact_documents], size.search(steps, exact=True)
+        self.time(case, "gpg_exact", partial(generate, gpg, few, exact), len(few) * steps, False)
+        self.time(case, "plain", partial(plain_generate, gpg, few, exact), len(few) * steps, False)
+
+    def step(self, network: Mixture, store: TokenStore, candidates: Tensor | None, skip: float) -> Work:
+        choose = None if candidates is None else lambda *_: candidates
+        self.accelerator.free_memory()
+        update = Updater(deepcopy(network).train(), TrainSettings(), self.accelerator, choose, skip)
+        return partial(update, store, np.arange(store.size), LEARNING_RATE)
+
+    def plain_step(self, network: Mixture, store: TokenStore, candidates: Tensor) -> Work:
+        network = deepcopy(network).train()
+        optimizer = torch.optim.AdamW(network.parameters(), LEARNING_RATE, fused=True)
+
+        def step() -> None:
+            batch = make_batch(store, np.arange(store.size), self.device)
+            optimizer.zero_grad()
+            (-plain_log_prob(network, batch, candidates).sum() / len(store.targets.values)).backward()
+            torch.nn.utils.clip_grad_norm_(network.parameters(), TrainSettings().clip_norm)
+            optimizer.step()
+
+        return step
+
+
+def run_benchmark(device: str = "auto", sizes: Mapping[str, Size] = SIZES) -> dict[str, Any]:
+    """Training counts pairs a second, and decoding summary tokens."""
+    bench = Bench(device)
+    # On a shared machine one reading of the peak can be half the true one.
+    peaks = [matmul_peak(bench.device)]
+    for name in ("long", "short"):
+        bench.run(name, sizes[name])
+        peaks.append(matmul_peak(bench.device))
+    cases, peak = bench.cases, max(peaks) / 1e9
+    for systems in cases.values():
+        for figures in systems.values():
+            if "gflops" in figures:
+                figures["matmul_share"] = figures["gflops"] / peak
+            for other in ("plain", "pointer_gen"):
+                if other in systems:
+                    figures[f"times_{other}"] = figures["per_second"] / systems[other]["per_second"]
+    speedup = {
+        f"{work}_{name}": cases[f"{work}_{name}"]["gpg"]["times_plain"]
+        for work in ("decode", "train")
+        for name in ("long", "short")
+    }
+    exact = {
+        case: systems[system]["times_plain"]
+        for case, systems in sorted(cases.items())
+        for system in ("gpg_no_skipping", "gpg_exact")
+        if system in systems
+    }
+    speedup["decode_exact"] = exact["decode_long"]
+    facts = machine(bench.device) | {"matmul_peak_gflops": peak}
+    return {"machine": facts, "speedup": speedup, "exact_speedup": exact, "cases": cases}
+
+
+def as_table(result: Mapping[str, Any]) -> str:
+    rows = [(case, *row) for case, systems in result["cases"].items() for row in systems.items()]
+    columns = [name for name in COLUMNS if any(name in figures for *_, figures in rows)]
+    width = 2 + max(len(system) for _, system, _ in rows)
+    facts = (
+        f"{key} {round(value) if isinstance(value, float) else value}"
+        for key, value in result["machine"].items()
+    )
+    lines = [", ".join(facts), f"{'case':<21}{'system':<{width}}" + "".join(f"  {name}" for name in columns)]
+    for case, system, figures in rows:
+        cells = (f"{figures[name]:.2f}" if name in figures else "-" for name in columns)
+        row = "".join(cell.rjust(len(name) + 2) for cell, name in zip(cells, columns, strict=True))
+        lines.append(f"{case:<21}{system:<{width}}{row}")
+    return "\n".join(lines)

@@ -1,0 +1,127 @@
+"""Brings MLflow up to date with the pipeline's outputs, which can fill an empty store."""
+
+import logging
+import os
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from gpg.evaluation.alignment import link_metrics
+from gpg.evaluation.analysis import ALIGNER_ALONE, Analysis
+from gpg.evaluation.examples import Example, load_examples
+from gpg.evaluation.record import Evaluation
+from gpg.evaluation.report.examples import marked_words
+from gpg.evaluation.report.opening import MODELS
+from gpg.evaluation.report.report import files_without_quotes
+from gpg.files import checkout, write_files
+from gpg.pipeline import paths, records
+from gpg.pipeline.records import Exporting
+from gpg.pipeline.runs import Run
+from gpg.pipeline.training.live import flat, open_run
+from gpg.settings.params import read_params
+from gpg.settings.schema import DecodeSettings
+from gpg.text.pairs import load_pairs, split_file
+from gpg.tracking import attachments
+from gpg.tracking.registry import register
+from gpg.tracking.runs import Tracker, TrackingError, tracking
+from gpg.training.prepare.prepared import Prepared
+
+log = logging.getLogger(__name__)
+
+# The figures that a registered version carries.
+SCORES = ("rouge1", "rouge2", "rougeL", "bertscore", "ppl_word")
+# As `gpgsum explain` marks them in a terminal.
+MARKS = {"copied": "{0}", "edited": "[{1} → {0}]", "generated": "<{0}>"}
+
+
+def register_all() -> None:
+    """MLflow holds no result of its own, so after a fault of its store the next run catches up."""
+    params = read_params()
+    try:
+        with tracking(checkout()) as tracker:
+            for corpus in params.corpora:
+                _register_corpus(tracker, params.profile, corpus, params.tracking.send_examples)
+    except TrackingError as error:
+        fault = f"Registration failed; the models and the report are safe. {error}"
+        if "DVC_EXP_NAME" not in os.environ:
+            raise TrackingError(fault) from None
+        log.error("error: %s", fault)  # DVC would discard an experiment whose last stage fails.
+
+
+def _register_corpus(tracker: Tracker, profile: str, corpus: str, send_examples: bool) -> None:
+    decode = flat("decode", records.load(paths.settings_file(corpus, "decode"), DecodeSettings).model_dump())
+    seed = records.load(paths.settings_file(corpus, "export"), Exporting).seed
+    prepared, examples = Prepared.open(paths.PREPARED / corpus), load_examples(paths.examples_file(corpus))
+    analysis = Analysis.load(paths.analysis_file(corpus))
+    for run in records.load(paths.settings_file(corpus, "runs"), list[Run]):
+        record, evaluation = run.record(), Evaluation.load(paths.evaluation_file(corpus, run.name))
+        # A record of the first release has no times, and its run keeps those that MLflow has.
+        started = record["ended"] - record["seconds"] if "seconds" in record else None
+        run_id = open_run(
+            tracker, run.model_copy(update={"precision": record["precision"]}), record["key"], started
+        )
+        figures = {f"validation_{name}": value for name, value in evaluation.validation.items()}
+        figures |= {f"test_{name}": value for name, value in evaluation.test.items()}
+        if run.role == "main" and run.seed == seed:
+            figures |= _alignment_figures(analysis, run.variant)
+        with tracker.lasting(run_id, record.get("seconds")):
+            tracker.log_curve(run_id, record["curve"])
+            # Search settings are tags: they can change without a new training, and params cannot.
+            tags = {} if run.role == "sweep" else decode
+            tracker.log_figures(run_id, figures | {"best_step": record["best_step"]}, tags)
+            attachments.log_corpus(tracker, run_id, corpus, prepared.folder, prepared.hash, prepared.pairs)
+            may_quote = send_examples or attachments.stay_here(tracker, run_id)
+            if may_quote and (run.role == "main" or (run.role == "ablation" and run.side_study)):
+                attachments.log_examples(tracker, run_id, _example_rows(run, examples, seed))
+            if run.role == "main":
+                _log_report(tracker, run_id, paths.REPORTS / profile, may_quote)
+            if run.role == "main" and run.seed == seed:
+                _register_model(tracker, run, run_id, profile, prepared, figures)
+
+
+def _log_report(tracker: Tracker, run_id: str, report: Path, may_quote: bool) -> None:
+    with TemporaryDirectory() as unquoted:
+        if not may_quote:
+            write_files(Path(unquoted), files_without_quotes(report))
+        attachments.log_report(tracker, run_id, report if may_quote else Path(unquoted))
+
+
+def _alignment_figures(analysis: Analysis, variant: str) -> dict[str, float]:
+    """The model's own, and beside them those of the aligner alone."""
+    figures: dict[str, float] = {}
+    for name, counts in analysis.links.items():
+        by_system = link_metrics(counts)
+        for system, prefix in [(variant, f"links_{name}"), (ALIGNER_ALONE, f"links_{name}_aligner")]:
+            figures |= {f"{prefix}_{metric}": value for metric, value in by_system.get(system, {}).items()}
+    return figures
+
+
+def _example_rows(run: Run, examples: list[Example], exported_seed: int) -> list[dict[str, object]]:
+    """Only the exported models' words have been traced."""
+    written = list(load_pairs(split_file(paths.SUMMARIES / run.corpus / run.name, "test")))
+    rows: list[dict[str, object]] = []
+    for one in examples:
+        rows.append({"id": one.id, "summary": written[one.row].summary, "reference": one.reference})
+        if run.role == "main" and run.seed == exported_seed:
+            words = marked_words(one.source, one.summaries[run.variant])
+            rows[-1]["[edited] <generated>"] = "".join(
+                w.before + MARKS[w.mode].format(w.text, w.origin) for w in words
+            )
+        rows[-1] |= {"source": one.source, "chosen as": one.reason}
+    return rows
+
+
+def _register_model(
+    tracker: Tracker, run: Run, run_id: str, profile: str, prepared: Prepared, figures: dict[str, float]
+) -> None:
+    name, in_workspace = f"{run.corpus}-{profile}-{run.variant}", Path.cwd().resolve() == checkout()
+    number = register(tracker, name, paths.MODELS / run.corpus / run.variant, run_id, in_workspace)
+    of_model = (
+        f"A summarizer of {run.corpus}, from the {profile} profile. {run.variant} {MODELS[run.variant]}."
+    )
+    of_version = (
+        f"{run.label}: trained on {prepared.pairs['train']:,} pairs. "
+        f"Its tags have its scores. Try it: gpgsum summarize --model {name}/{number}"
+    )
+    scores = {key: value for key, value in figures.items() if key.partition("_")[2] in SCORES}
+    attachments.describe_version(tracker, name, number, of_model, of_version, scores)
+    log.info("%s is version %s of %s.", run.label, number, name)

@@ -1,0 +1,95 @@
+"""Studies a corpus's exported models: alignment, edits, the dial, examples."""
+
+from dataclasses import asdict
+
+from gpg.corpora.links import LinkedPair
+from gpg.evaluation.alignment import measure_links
+from gpg.evaluation.analysis import Analysis
+from gpg.evaluation.dial import turn_dial
+from gpg.evaluation.edits import analyse_edits
+from gpg.evaluation.examples import Example, ExampleSummary, choose_rows, save_examples
+from gpg.evaluation.record import Evaluation
+from gpg.inference.tracing import retrace
+from gpg.model.device import choose_device
+from gpg.model.folder import TrainedModel
+from gpg.pipeline import paths, records
+from gpg.text.pairs import Pair
+from gpg.tracing.words import Written, load_written
+from gpg.training.prepare.prepared import Prepared
+
+
+class Exported:
+    """The exported models by variant, and what they wrote."""
+
+    def __init__(self, corpus: str) -> None:
+        self.corpus, self.plan = (
+            corpus,
+            records.load(paths.settings_file(corpus, "export"), records.Exporting),
+        )
+        self.device, self.prepared = (
+            choose_device(records.compute().device),
+            Prepared.open(paths.PREPARED / corpus),
+        )
+        self.models = {
+            str(variant): TrainedModel.load(paths.MODELS / corpus / variant, self.device)
+            for variant in self.plan.variants
+        }
+
+    def written(self, variant: str, split: str) -> list[Written]:
+        return load_written(
+            paths.words_file(paths.SUMMARIES / self.corpus / f"{variant}-{self.plan.seed}", split)
+        )
+
+    def decoded(self, variant: str, split: str) -> tuple[TrainedModel, list[Pair], list[Written]]:
+        return self.models[variant], self.prepared.held_out(split)[1], self.written(variant, split)
+
+    def rouge1(self, variant: str) -> list[float]:
+        return Evaluation.load(paths.evaluation_file(self.corpus, f"{variant}-{self.plan.seed}")).documents[
+            "rouge1"
+        ]
+
+    def first_of(self, *wanted: str) -> str | None:
+        return next((variant for variant in wanted if variant in self.models), None)
+
+
+def analyse_corpus(corpus: str) -> None:
+    exported = Exported(corpus)
+    analysis = Analysis(seed=exported.plan.seed)
+    for name, pairs in records.load(paths.intake_file("links"), dict[str, list[LinkedPair]]).items():
+        analysis.links[name] = measure_links(
+            pairs, exported.models, exported.plan.aligner.name, exported.device
+        )
+    if editor := exported.first_of("gpg", "gpg_ptr"):
+        analysis.edits = analyse_edits(*exported.decoded(editor, "test"))
+    if gated := exported.first_of("gpg", "pointer_gen"):
+        analysis.dial = turn_dial(*exported.decoded(gated, "validation"))
+    analysis.save(paths.analysis_file(corpus))
+    save_examples(paths.examples_file(corpus), _examples(exported))
+
+
+def _examples(exported: Exported) -> list[Example]:
+    pairs = exported.prepared.held_out("test")[1]
+    scores = {variant: exported.rouge1(variant) for variant in exported.models}
+    gains = [
+        ours - theirs
+        for ours, theirs in zip(scores.get("gpg", ()), scores.get("pointer_gen", ()), strict=False)
+    ]
+    examples = [
+        Example(
+            corpus=exported.corpus,
+            id=pairs[row].id,
+            row=row,
+            reason=reason,
+            source=pairs[row].source,
+            reference=pairs[row].summary,
+        )
+        for row, reason in choose_rows(len(pairs), gains).items()
+    ]
+    for variant, model in exported.models.items():
+        written = exported.written(variant, "test")
+        traced = retrace(model, [one.source for one in examples], [written[one.row] for one in examples])
+        for example, found in zip(examples, traced, strict=True):
+            example.summaries[variant] = ExampleSummary(
+                **asdict(found.result), rouge1=scores[variant][example.row]
+            )
+    return examples

@@ -1,0 +1,93 @@
+"""Scores every trial of a corpus, and the lead baseline beside them."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from gpg.corpora.further_tests import are_seen
+from gpg.evaluation.lead import evaluate_lead
+from gpg.evaluation.metrics import Columns, figures_of, score_summaries
+from gpg.evaluation.record import SEEN_SOURCES, WHOLE_SET, Evaluation
+from gpg.files import new_folder
+from gpg.pipeline import paths, records
+from gpg.pipeline.results.store import keep_only
+from gpg.pipeline.scoring.likelihood import likelihood_result, measure_likelihood
+from gpg.pipeline.scoring.optional_metrics import OptionalMetrics
+from gpg.pipeline.scoring.trials import Trial, held_out_pairs, trials
+from gpg.text.pairs import Pair, load_pairs, split_file
+from gpg.training.prepare.prepared import Prepared
+
+log = logging.getLogger(__name__)
+
+
+def evaluate_corpus(corpus: str) -> None:
+    planned = trials(corpus)
+    # A further test set has no token ids, and so no perplexity.
+    likelihoods = [(trial, likelihood_result(trial)) for trial in planned if trial.test_set is None]
+    for trial, result in likelihoods:
+        result.put_in_place(partial(measure_likelihood, trial))
+    keep_only(paths.LIKELIHOOD / corpus, [result for _, result in likelihoods])
+
+    optional, by_test_set = OptionalMetrics(corpus), held_out_pairs(corpus)
+    evaluations: dict[str, Evaluation] = {}
+    for test_set, pairs in by_test_set.items():
+        for name, rows, seen in _scored_rows(corpus, test_set, pairs["test"]):
+            # The lead's length is chosen on the corpus's validation pairs, also for a further test set.
+            test = [pairs["test"][row] for row in rows]
+            lead = evaluate_lead(corpus, by_test_set[None]["validation"], test, optional)
+            if test_set:
+                lead.test_set, lead.test[SEEN_SOURCES] = name, seen
+            evaluations[paths.on_test_set("lead", name)] = lead
+            for trial in planned:
+                if trial.test_set == test_set:
+                    evaluations[paths.on_test_set(trial.run.name, name)] = _evaluate(
+                        trial, name, rows, optional
+                    )
+    with new_folder(paths.EVALUATION / corpus) as folder:
+        for file, evaluation in evaluations.items():
+            evaluation.save(folder / paths.evaluation_file(corpus, file).name)
+
+
+def _scored_rows(
+    corpus: str, test_set: str | None, pairs: list[Pair]
+) -> Iterator[tuple[str | None, Sequence[int], int]]:
+    """Each set of test rows that gets figures: its name, its rows, and how many sources training saw."""
+    seen = are_seen(pairs, Prepared.open(paths.PREPARED / corpus).text("train")) if test_set else []
+    if not any(seen):
+        yield test_set, range(len(pairs)), 0
+        return
+    log.info(
+        "%s: %d of %d sources are in the training pairs of %s, and are left out of its figures.",
+        *(test_set, sum(seen), len(pairs), corpus),
+    )
+    if not all(seen):
+        yield test_set, [row for row, is_seen in enumerate(seen) if not is_seen], sum(seen)
+    yield f"{test_set}{WHOLE_SET}", range(len(pairs)), sum(seen)
+
+
+def _evaluate(
+    trial: Trial, test_set: str | None, rows: Sequence[int], optional: OptionalMetrics
+) -> Evaluation:
+    run, columns = trial.run, {split: _measure(trial, split, optional) for split in trial.pairs}
+    documents = {name: [values[row] for row in rows] for name, values in columns["test"].items()}
+    return Evaluation(
+        corpus=run.corpus,
+        variant=run.variant,
+        k=run.k,
+        seed=run.seed,
+        ablation=run.ablation,
+        test_set=test_set,
+        validation=figures_of(columns["validation"]) if "validation" in columns else {},
+        test=figures_of(documents),
+        documents=documents,
+    )
+
+
+def _measure(trial: Trial, split: str, optional: OptionalMetrics) -> Columns:
+    corpus, columns = trial.run.corpus, Columns()
+    if trial.test_set is None:
+        columns |= records.load(paths.LIKELIHOOD / corpus / trial.name / f"{split}.json", Columns)
+    if trial.is_decoded:
+        written = load_pairs(split_file(paths.SUMMARIES / corpus / trial.name, split))
+        columns |= score_summaries(trial.pairs[split], [pair.summary for pair in written], optional)[1]
+    return columns

@@ -1,0 +1,65 @@
+"""What each run is tried on: its corpus's validation and test pairs, and any further test sets."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from gpg.files import read_json
+from gpg.model.assembly import ModelConfig
+from gpg.model.device import choose_device
+from gpg.model.folder import TrainedModel
+from gpg.pipeline import paths, records
+from gpg.pipeline.results.code import code_hashes
+from gpg.pipeline.runs import Run
+from gpg.text.pairs import SPLITS, Pair
+from gpg.training.prepare.prepared import Prepared
+
+Splits = dict[str, list[Pair]]
+
+
+class Trial(NamedTuple):
+    """One model on one set of pairs."""
+
+    run: Run
+    test_set: str | None  # None for the corpus's own pairs.
+    pairs: Splits
+
+    @property
+    def name(self) -> str:
+        return paths.on_test_set(self.run.name, self.test_set)
+
+    @property
+    def model_folder(self) -> Path:
+        return self.run.folder / "model"
+
+    @property
+    def is_decoded(self) -> bool:
+        """A point of the sweep needs only its perplexity."""
+        return self.run.role != "sweep"
+
+    def code(self, module: str) -> dict[str, str]:
+        """The code that a module runs on this model."""
+        saved = read_json(self.model_folder / "config.json")
+        config = ModelConfig(**{key: saved[key] for key in ModelConfig.model_fields if key in saved})
+        return code_hashes([module, *config.parts()])
+
+    def load_model(self) -> TrainedModel:
+        return TrainedModel.load(self.model_folder, choose_device(records.compute().device))
+
+
+def held_out_pairs(corpus: str) -> dict[str | None, Splits]:
+    """By test set."""
+    prepared = Prepared.open(paths.PREPARED / corpus)
+    found: dict[str | None, Splits] = {None: {split: prepared.held_out(split)[1] for split in SPLITS[1:]}}
+    for name, pairs in records.load(paths.intake_file("test_sets"), dict[str, list[Pair]]).items():
+        found[name] = {"test": pairs}
+    return found
+
+
+def trials(corpus: str) -> list[Trial]:
+    """Only main runs are tried on further test sets. A sweep's validation loss is in its curve."""
+    return [
+        Trial(run, test_set, {"test": pairs["test"]} if run.role == "sweep" else pairs)
+        for test_set, pairs in held_out_pairs(corpus).items()
+        for run in records.load(paths.settings_file(corpus, "runs"), list[Run])
+        if run.role == "main" or test_set is None
+    ]

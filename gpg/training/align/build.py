@@ -1,0 +1,100 @@
+"""Builds the alignment cache, shard by shard, so that a killed run goes on where it stopped."""
+
+import shutil
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+from tqdm import tqdm
+
+from gpg.corpora.revisions import resolved_revision
+from gpg.files import file_hash, new_file, new_folder, write_manifest
+from gpg.model.frozen import piece_vectors
+from gpg.settings.schema import EncoderSettings
+from gpg.text.batches import by_length, make_batch
+from gpg.text.pairs import Pair
+from gpg.text.store import TokenStore, chunks
+from gpg.text.tokenizer import Tokenizer, load_tokenizer
+from gpg.training.align.cache import FORMAT_VERSION, POSITION_TYPE, POSITIONS
+from gpg.training.align.encoders import Encoder, open_encoder
+from gpg.training.align.nearest import nearest_positions
+from gpg.training.align.online import ONLINE
+from gpg.training.prepare.prepared import Prepared
+
+SHARD_PAIRS = 10_000
+BATCH_PIECES = {"cpu": 4096, "cuda": 32768}
+
+
+def build_alignment(
+    prepared: Prepared,
+    out: Path,
+    settings: EncoderSettings,
+    max_k: int,
+    elmo_weights: Path,
+    shards: Path,
+    device: torch.device,
+) -> None:
+    """Writes the cache to `out`. Finished shards wait in `shards`, where a killed run finds them."""
+    with new_folder(out) as folder:
+        positions_hash = None
+        if settings.encoder not in ONLINE:
+            encoder = cache(lambda: open_encoder(settings, elmo_weights, device))
+            tokenizer, store = load_tokenizer(prepared.folder), prepared.tokens("train")
+            with (
+                (folder / POSITIONS).open("wb") as positions,
+                tqdm(total=store.size, desc="align", unit="pair", mininterval=1) as progress,
+            ):
+                for index, pairs in enumerate(chunks(prepared.text("train"), SHARD_PAIRS)):
+                    shard, first = shards / f"{index}.bin", index * SHARD_PAIRS
+                    if shard.exists():
+                        progress.update(len(pairs))
+                    else:
+                        ranked = _align(pairs, first, store, tokenizer, encoder(), max_k, device, progress)
+                        with new_file(shard) as temporary:
+                            temporary.write_bytes(ranked.tobytes())
+                    positions.write(shard.read_bytes())
+            positions_hash = file_hash(folder / POSITIONS)
+        manifest = {"encoder": settings.encoder, "max_k": max_k, "prepared_hash": prepared.hash}
+        manifest |= {"hash": positions_hash, "revision": resolved_revision(settings.encoder)}
+        write_manifest(folder / "alignment.json", FORMAT_VERSION, manifest)
+    shutil.rmtree(shards, ignore_errors=True)
+
+
+@torch.inference_mode()
+def _align(
+    pairs: Sequence[Pair],
+    first: int,
+    store: TokenStore,
+    tokenizer: Tokenizer,
+    encoder: Encoder,
+    k: int,
+    device: torch.device,
+    progress: tqdm,
+) -> np.ndarray:
+    """Ranks positions for the pairs that start at row `first` of the store: (their target tokens, K)."""
+
+    def vectors(texts: list[str], ids: Tensor) -> Tensor:
+        lengths = (ids != store.pad).sum(1).tolist()
+        spans = [found[: length - 1] for found, length in zip(tokenizer.spans(texts), lengths, strict=True)]
+        # The encoder reads as far as the model does.
+        units = encoder([text[: pieces[-1][1]] for text, pieces in zip(texts, spans, strict=True)])
+        # The end token has no vector, and needs none: its rank is fixed.
+        return F.pad(piece_vectors(units, spans), (0, 0, 0, 1))
+
+    starts = store.targets.starts[first : first + len(pairs) + 1] - store.targets.starts[first]
+    lengths = np.diff(store.sources.starts[first : first + len(pairs) + 1])
+    ranked = np.empty((starts[-1], k), POSITION_TYPE)
+    size = max(1, BATCH_PIECES[device.type] // int(lengths.max()))
+    for rows in by_length(lengths, np.arange(len(pairs)), size):
+        batch = make_batch(store, first + rows, device)
+        source = vectors([pairs[row].source for row in rows], batch.source)
+        target = vectors([pairs[row].summary for row in rows], batch.target)
+        nearest = nearest_positions(source, target, batch.source, batch.target, store.pad, tokenizer.end, k)
+        for row, positions in zip(rows, nearest.cpu().numpy(), strict=True):
+            ranked[starts[row] : starts[row + 1]] = positions[: starts[row + 1] - starts[row]]
+        progress.update(len(rows))
+    return ranked

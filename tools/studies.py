@@ -1,0 +1,70 @@
+"""`make record` and `make claims`: keeps a report as a study, and tabulates the studies in the docs."""
+
+import logging
+import re
+from pathlib import Path
+
+from pydantic import RootModel
+
+from gpg.errors import DataError
+from gpg.evaluation.report.page import to_markdown
+from gpg.evaluation.report.report import TITLE, files_without_quotes
+from gpg.files import new_file, write_files
+from gpg.pipeline import paths
+from gpg.settings.params import read_params
+from gpg.settings.schema import Name, parse
+from tools.claims_table import claims_table
+
+log = logging.getLogger(__name__)
+
+CLAIMS_PAGE = Path("docs/claims.md")
+START, END = "<!-- make claims: start -->\n", "<!-- make claims: end -->\n"
+RUN_NOTES = "RUN.md"
+
+
+def record(name: str, report: Path | None = None) -> None:
+    """Copies the current profile's report, or another, to reports/studies/NAME. Other files there stay."""
+    study = paths.STUDIES / parse(RootModel[Name], name, "make record", "STUDY").root
+    report = report or paths.REPORTS / read_params().profile
+    for needed in ("README.md", "index.html", "results.csv", "claims.csv"):
+        if not (report / needed).is_file():
+            raise DataError(
+                f"{report}: has no {needed}. Run the pipeline, or set REPORT to a report's folder."
+            )
+    files = files_without_quotes(report)
+    earlier = _recorded_files(study)
+    if foreign := [name for name in files if name not in earlier and (study / name).exists()]:
+        raise DataError(
+            f"{study / foreign[0]}: is no file of a recorded study. Move it, or set another STUDY."
+        )
+    write_files(study, files)
+    for name in earlier - files.keys():
+        (study / name).unlink(missing_ok=True)
+    log.info("Recorded %s. Say how it was made in its %s, and run `make claims`.", study, RUN_NOTES)
+
+
+def _recorded_files(study: Path) -> set[str]:
+    """What an earlier recording wrote: its two pages, and the files that the first of them links to."""
+    page = (study / "index.html").read_text(encoding="utf-8") if (study / "index.html").exists() else ""
+    if f"<title>{TITLE}" not in page:
+        return set()
+    return {"index.html", "README.md", *re.findall(r'(?:href|src|srcset)="((?:narrow/)?\w+\.\w+)"', page)}
+
+
+def claims_page() -> str:
+    """The page as it should be: its own text, with the recorded studies' table between the markers."""
+    before, _, rest = CLAIMS_PAGE.read_text(encoding="utf-8").partition(START)
+    _, end, after = rest.partition(END)
+    if not end:
+        raise DataError(f"{CLAIMS_PAGE}: lacks the line {START.strip()} or {END.strip()}. Put it back.")
+    folders = sorted(path for path in paths.STUDIES.glob("[!.]*") if path.is_dir())
+    if not folders:
+        raise DataError(f"{paths.STUDIES}: holds no study. Run `make record STUDY=name`.")
+    return f"{before}{START}{to_markdown('', [claims_table(folders)])}\n{END}{after}"
+
+
+def claims() -> None:
+    """Writes the table in docs/claims.md again, from the recorded studies."""
+    page = claims_page()
+    with new_file(CLAIMS_PAGE) as temporary:
+        temporary.write_text(page, encoding="utf-8", newline="\n")
