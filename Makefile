@@ -6,12 +6,13 @@ export MLFLOW_DISABLE_TELEMETRY := true
 
 PAPER := profile=paper corpora=[cnndm,gigaword,xsum] k=auto k_sweep=[2,4,6,8,10,12,14]
 
-.PHONY: repro upgrade test test-all lint ui experiments paper record claims allennlp peer clear-store
+.PHONY: repro upgrade test test-all lint ui experiments paper record claims fingerprints allennlp peer clear-store
 
+# The stages say what they do on standard error, as DVC does of any fault. The rest is DVC's bookkeeping.
 repro: $(READY) .git
-	$(BIN)/dvc repro
+	@$(BIN)/dvc repro >/dev/null
 
-# Keeps the trained models of release 7b433ac. Run it once, before `make repro`.
+# Says which models of an earlier release `make repro` will keep.
 upgrade: $(READY)
 	$(BIN)/gpgsum upgrade
 
@@ -29,7 +30,7 @@ lint: $(READY)
 
 # A bare `mlflow ui` shows the same, but takes longer to start, and opens on its pages for traces.
 ui: $(READY)
-	@$(BIN)/gpgsum runs-address
+	@$(BIN)/python -m tools.ui
 	MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false $(BIN)/mlflow ui --workers 1
 
 # `dvc exp show`, cut down to the figures, k, and the params that differ.
@@ -37,17 +38,24 @@ experiments: $(READY)
 	@$(BIN)/dvc exp show --no-pager --only-changed --keep '.*val_|k$$' --drop 'Created|.*/|models$$'
 
 # SET="key=value ..." changes further params. ALLOW_CPU=1 runs without a GPU.
+# DVC runs one stage at a time, so all of a corpus's models are first trained side by side, into the store.
 paper: $(READY) .git
-	$(BIN)/gpgsum preflight $(if $(ALLOW_CPU),--allow-cpu) $(foreach value,$(PAPER) $(SET),'$(value)')
-	$(BIN)/dvc exp run $(foreach value,$(PAPER) $(SET),-S '$(value)')
+	$(BIN)/python -m tools.preflight $(if $(ALLOW_CPU),--allow-cpu) $(foreach value,$(PAPER) $(SET),'$(value)')
+	$(BIN)/dvc repro align
+	$(BIN)/python -m stages.train
+	$(BIN)/dvc exp run
 
 # Keeps the current profile's report, or REPORT=folder, as reports/studies/$(STUDY).
 record: $(READY)
-	$(BIN)/gpgsum record '$(STUDY)' $(if $(REPORT),--report '$(REPORT)')
+	$(BIN)/python -m tools.studies record '$(STUDY)' $(if $(REPORT),--report '$(REPORT)')
 
 # The table in docs/claims.md, from the recorded studies.
 claims: $(READY)
-	$(BIN)/gpgsum claims
+	$(BIN)/python -m tools.studies claims
+
+# After a change that leaves training's results as they were: keeps the models of earlier releases valid.
+fingerprints: $(READY)
+	$(BIN)/python -m tools.fingerprints
 
 # The real AllenNLP needs Python 3.10. The variable selects it where pyenv manages Pythons.
 allennlp:

@@ -1,5 +1,8 @@
-# Each stage's entry is the one declaration of what decides its outputs: inputs, settings, then code.
-# tests/test_stages.py holds it against what the stage really imports and reads. docs/pipeline.md has more.
+# A stage lists the params that it uses, the outputs of the stages just before it, and its code.
+# The tests hold each list against what the stage really reads and imports. docs/pipeline.md has more.
+#
+# An output with `persist` is left in place when its stage runs again. The stage then redoes only the results
+# whose keys have changed: see gpg/pipeline/results/store.py.
 vars:
   # The checkout's own environment, whether or not it is active, and also from a queued experiment's copy.
   - run: PATH="$DVC_ROOT/.venv/bin:$PATH" python -m
@@ -12,16 +15,7 @@ stages:
     always_changed: true
     outs:
       - data/intake: {persist: true}
-
-  start:
-    cmd: ${run} stages.start
-    deps: [data/intake/start.json, stages/start.py]
-    outs: [data/start]
-
-  elmo:
-    cmd: ${run} stages.elmo
-    deps: [data/intake/elmo.json, stages/elmo.py, gpg/training/align/elmo, gpg/corpora/download.py]
-    outs: [data/elmo]
+      - data/start: {persist: true}
 
   download:
     matrix: {corpus: "${corpora}"}
@@ -31,205 +25,230 @@ stages:
       - stages/download.py
       - gpg/corpora
       - gpg/text
-    outs: ["data/raw/${item.corpus}"]
-
-  survey:
-    matrix: {corpus: "${corpora}"}
-    cmd: ${run} stages.survey ${item.corpus}
-    deps:
-      - data/raw/${item.corpus}
-      - stages/survey.py
-      - gpg/training/prepare/survey.py
-      - gpg/text
-    outs: ["data/survey/${item.corpus}.json"]
-
-  # Turns the params into one file of settings for each later stage. A stage reruns only if its file changes.
-  resolve:
-    matrix: {corpus: "${corpora}"}
-    cmd: ${run} stages.resolve ${item.corpus}
-    params:
-      - k
-      - profile
-      - seeds
-      - variants
-      - single_seed
-      - k_sweep
-      - ablations
-      - start_from
-      - align
-      - compute.precision
-      - profiles.${profile}
-    deps:
-      - data/survey/${item.corpus}.json
-      - data/start
-      - data/intake/folders.json
-      - stages/resolve.py
-      - gpg/pipeline
-      - gpg/settings
-    outs: ["runs/settings/${item.corpus}"]
+    outs:
+      - data/raw/${item.corpus}: {persist: true}
 
   validate:
     matrix: {corpus: "${corpora}"}
     cmd: ${run} stages.validate ${item.corpus}
+    params: ["profiles.${profile}.prepare"]
     deps:
       - data/raw/${item.corpus}
-      - runs/settings/${item.corpus}/prepare.json
       - stages/validate.py
       - gpg/corpora
+      - gpg/pipeline/plan.py
+      - gpg/settings
       - gpg/text
-    outs: ["data/checks/${item.corpus}"]
+      - gpg/training/prepare/survey.py
+    outs: ["data/survey/${item.corpus}.json", "data/checks/${item.corpus}"]
 
   prepare:
     matrix: {corpus: "${corpora}"}
     cmd: ${run} stages.prepare ${item.corpus}
+    params: [start_from, "profiles.${profile}.prepare"]
     deps:
       - data/raw/${item.corpus}
-      - data/checks/${item.corpus}
+      - data/survey/${item.corpus}.json
       - data/start
-      - runs/settings/${item.corpus}/prepare.json
+      - data/intake/models/prepare.json
       - stages/prepare.py
       - gpg/model/architecture.py
       - gpg/model/backbones/pretrained.py
+      - gpg/pipeline/plan.py
+      - gpg/settings
+      - gpg/text
       - gpg/training/prepare
-      - gpg/text
-    outs: ["data/prepared/${item.corpus}"]
-
-  # The next four stages keep their outputs between runs, and redo only the results whose keys have changed:
-  # see gpg/pipeline/results/store.py.
-  align:
-    matrix: {corpus: "${corpora}"}
-    cmd: ${run} stages.align ${item.corpus}
-    deps:
-      - data/prepared/${item.corpus}
-      - data/elmo
-      - runs/settings/${item.corpus}/align.json
-      - stages/align.py
-      - gpg/training/align
-      - gpg/corpora/download.py
-      - gpg/model
-      - gpg/pipeline/training/align.py
-      - gpg/training/prepare/prepared.py
-      - gpg/text
     outs:
-      - data/alignment/${item.corpus}: {persist: true}
+      - data/prepared/${item.corpus}: {persist: true}
 
-  train:
-    matrix: {corpus: "${corpora}"}
-    cmd: ${run} stages.train ${item.corpus}
+  # The two models that need no aligner. A stage whose variant is not in `variants` trains nothing.
+  baseline:
+    matrix: {corpus: "${corpora}", variant: [seq2seq, pointer_gen]}
+    cmd: ${run} stages.train ${item.corpus} ${item.variant}
+    params:
+      - variants
+      - seeds
+      - single_seed
+      - compute.precision
+      - profiles.${profile}.model
+      - profiles.${profile}.train
     deps:
       - data/prepared/${item.corpus}
-      - data/alignment/${item.corpus}
-      - data/start
-      - runs/settings/${item.corpus}/runs.json
       - stages/train.py
-      - gpg/training/align
       - gpg/model
-      - gpg/pipeline
-      - gpg/training/prepare/prepared.py
+      - gpg/pipeline/plan.py
+      - gpg/pipeline/runs.py
+      - gpg/pipeline/training
+      - gpg/settings
       - gpg/text
       - gpg/training
     outs:
-      - runs/training/${item.corpus}: {persist: true}
+      - runs/training/${item.corpus}/${item.variant}: {persist: true}
 
-  decode:
+  align:
     matrix: {corpus: "${corpora}"}
-    cmd: ${run} stages.decode ${item.corpus}
+    cmd: ${run} stages.align ${item.corpus}
+    params: [align, "profiles.${profile}.align"]
     deps:
-      - runs/training/${item.corpus}
       - data/prepared/${item.corpus}
-      - data/intake/test_sets.json
-      - runs/settings/${item.corpus}/runs.json
-      - runs/settings/${item.corpus}/decode.json
-      - stages/decode.py
-      - gpg/decoding
-      - gpg/inference
+      - data/intake/models/align.json
+      - stages/align.py
+      - gpg/corpora/download.py
       - gpg/model
-      - gpg/pipeline
-      - gpg/training/prepare/prepared.py
+      - gpg/pipeline/plan.py
+      - gpg/pipeline/training/align.py
+      - gpg/settings
       - gpg/text
-      - gpg/tracing
+      - gpg/training/align
+      - gpg/training/prepare/prepared.py
     outs:
-      - runs/summaries/${item.corpus}: {persist: true}
+      - data/alignment/${item.corpus}: {persist: true}
 
-  evaluate:
-    matrix: {corpus: "${corpora}"}
-    cmd: ${run} stages.evaluate ${item.corpus}
-    deps:
-      - runs/training/${item.corpus}
-      - runs/summaries/${item.corpus}
+  # The two models that edit.
+  train:
+    matrix: {corpus: "${corpora}", variant: [gpg, gpg_ptr]}
+    cmd: ${run} stages.train ${item.corpus} ${item.variant}
+    params:
+      - k
+      - variants
+      - seeds
+      - single_seed
+      - compute.precision
+      - profiles.${profile}.model
+      - profiles.${profile}.edit
+      - profiles.${profile}.train
+    deps: &with_candidates
       - data/prepared/${item.corpus}
-      - data/intake/test_sets.json
-      - runs/settings/${item.corpus}/runs.json
-      - runs/settings/${item.corpus}/evaluate.json
-      - stages/evaluate.py
-      - gpg/corpora
-      - gpg/evaluation
+      - data/alignment/${item.corpus}
+      - stages/train.py
       - gpg/model
-      - gpg/pipeline
-      - gpg/training/prepare/prepared.py
+      - gpg/pipeline/plan.py
+      - gpg/pipeline/runs.py
+      - gpg/pipeline/training
+      - gpg/settings
       - gpg/text
+      - gpg/training
     outs:
-      - runs/likelihood/${item.corpus}: {persist: true}
-      - runs/evaluation/${item.corpus}
+      - runs/training/${item.corpus}/${item.variant}: {persist: true}
+
+  # gpg at each k of `k_sweep`, and a pointer_gen that is trained for as long.
+  sweep:
+    matrix: {corpus: "${corpora}"}
+    cmd: ${run} stages.train ${item.corpus} sweep
+    params:
+      - k_sweep
+      - variants
+      - seeds
+      - compute.precision
+      - profiles.${profile}.model
+      - profiles.${profile}.edit
+      - profiles.${profile}.train
+      - profiles.${profile}.sweep
+    deps: *with_candidates
+    outs:
+      - runs/training/${item.corpus}/sweep: {persist: true}
+
+  ablate:
+    matrix: {corpus: "${corpora}", ablation: "${ablations}"}
+    cmd: ${run} stages.train ${item.corpus} ${item.ablation}
+    params:
+      - k
+      - seeds
+      - compute.precision
+      - profiles.${profile}.model
+      - profiles.${profile}.edit
+      - profiles.${profile}.train
+    deps: *with_candidates
+    outs:
+      - runs/training/${item.corpus}/${item.ablation}: {persist: true}
 
   export:
-    matrix: {corpus: "${corpora}"}
-    cmd: ${run} stages.export ${item.corpus}
+    matrix: {corpus: "${corpora}", variant: "${variants}"}
+    cmd: ${run} stages.export ${item.corpus} ${item.variant}
+    # A pretrained backbone's tracer learns from the aligner.
+    params: [seeds, "profiles.${profile}.decode", align.encoder, "profiles.${profile}.align"]
     deps:
-      - runs/training/${item.corpus}
-      - data/prepared/${item.corpus}
-      - runs/settings/${item.corpus}/export.json
-      - runs/settings/${item.corpus}/decode.json
+      - runs/training/${item.corpus}/${item.variant}
       - stages/export.py
       - gpg/decoding
       - gpg/inference
       - gpg/model
+      - gpg/pipeline/plan.py
       - gpg/pipeline/publishing/export.py
-      - gpg/training/prepare/prepared.py
+      - gpg/pipeline/runs.py
+      - gpg/settings
       - gpg/text
       - gpg/tracing
-    outs: ["models/${item.corpus}"]
+      - gpg/training/prepare/prepared.py
+    outs: ["models/${item.corpus}/${item.variant}"]
+
+  evaluate:
+    matrix: {corpus: "${corpora}"}
+    cmd: ${run} stages.evaluate ${item.corpus}
+    params: [variants, ablations, "profiles.${profile}.decode"]
+    deps:
+      - runs/training/${item.corpus}
+      - data/intake/test_sets.json
+      - data/intake/evaluate.json
+      - data/intake/models/evaluate.json
+      - stages/evaluate.py
+      - gpg/corpora
+      - gpg/decoding
+      - gpg/evaluation
+      - gpg/inference
+      - gpg/model
+      - gpg/pipeline/plan.py
+      - gpg/pipeline/runs.py
+      - gpg/pipeline/scoring
+      - gpg/settings
+      - gpg/text
+      - gpg/tracing
+      - gpg/training/prepare/prepared.py
+    outs:
+      - runs/summaries/${item.corpus}: {persist: true}
+      - runs/likelihood/${item.corpus}: {persist: true}
+      - runs/evaluation/${item.corpus}
 
   analyse:
     matrix: {corpus: "${corpora}"}
     cmd: ${run} stages.analyse ${item.corpus}
+    params: [seeds, align.encoder, "profiles.${profile}.align"]
     deps:
       - models/${item.corpus}
       - runs/summaries/${item.corpus}
       - runs/evaluation/${item.corpus}
-      - data/prepared/${item.corpus}
       - data/intake/links.json
-      - runs/settings/${item.corpus}/export.json
+      - data/intake/models/align.json
       - stages/analyse.py
       - gpg/corpora
       - gpg/decoding
       - gpg/evaluation
       - gpg/inference
       - gpg/model
+      - gpg/pipeline/plan.py
       - gpg/pipeline/scoring/analyse.py
-      - gpg/training/prepare/prepared.py
+      - gpg/settings
       - gpg/text
       - gpg/tracing
+      - gpg/training/prepare/prepared.py
     outs: ["runs/analysis/${item.corpus}.json", "runs/analysis/${item.corpus}.examples.jsonl"]
 
   report:
     cmd: ${run} stages.report
+    # It lists every setting, with where its value came from.
+    params: [corpora, k, align.encoder, "profiles.${profile}"]
     deps:
       - runs/evaluation
       - runs/analysis
-      - runs/training
-      - data/raw
-      - data/prepared
-      - data/intake/experiment.json
-      - runs/settings
       - stages/report.py
       - gpg/evaluation
       - gpg/model/architecture.py
-      - gpg/pipeline
-      - gpg/training/prepare/prepared.py
-      - gpg/evaluation/report
+      - gpg/pipeline/plan.py
+      - gpg/pipeline/publishing
+      - gpg/pipeline/runs.py
       - gpg/settings
       - gpg/text
+      - gpg/training/prepare/prepared.py
     outs: ["reports/${profile}"]
     metrics:
       - reports/metrics.json: {cache: false}
@@ -245,4 +264,4 @@ stages:
   register:
     cmd: ${run} stages.register
     always_changed: true
-    deps: [models, "reports/${profile}"]
+    deps: ["reports/${profile}"]

@@ -51,12 +51,6 @@ def new_folder(path: Path) -> Iterator[Path]:
         shutil.rmtree(temporary, ignore_errors=True)
 
 
-def unused_folder(path: Path, why: str) -> None:
-    """The output of a stage that has nothing to do. DVC keeps no empty folder."""
-    with new_folder(path) as folder:
-        (folder / "unused.txt").write_text(why + "\n", encoding="utf-8")
-
-
 def copy_folder(source: Path, target: Path) -> None:
     with new_folder(target) as folder:
         shutil.copytree(source, folder, dirs_exist_ok=True, copy_function=shutil.copyfile)

@@ -1,10 +1,12 @@
 """One script per stage of dvc.yaml: read its settings, call gpg, write outputs."""
 
 from collections.abc import Callable
+from functools import wraps
 
 import typer
 
-from gpg.errors import terminal
+from gpg.errors import ConfigError, terminal
+from gpg.settings.params import FILE, read_params
 from gpg.startup import tune_process
 
 tune_process()
@@ -12,7 +14,16 @@ tune_process()
 
 def run_stage(main: Callable[..., None]) -> None:
     """Takes `main`'s arguments from the command line, and turns a fault into one line."""
+
+    @wraps(main)
+    def on_steady_params(**arguments: object) -> None:
+        params = read_params()
+        main(**arguments)
+        # DVC reads a stage's params when it ends, and would take these outputs for those of the new values.
+        if read_params() != params:
+            raise ConfigError(f"{FILE}: changed while this stage ran. Run again: finished work is kept.")
+
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-    app.command()(main)
+    app.command()(on_steady_params)
     with terminal():
         app()

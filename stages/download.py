@@ -1,15 +1,25 @@
 """Fetches or reads a corpus, and writes its three splits as JSON Lines."""
 
-from gpg.corpora.raw import write_corpus
+from pathlib import Path
+
+from gpg.corpora.raw import MANIFEST, write_corpus
+from gpg.errors import DataError
 from gpg.files import located
 from gpg.pipeline import paths, records
+from gpg.text.pairs import SPLITS, split_file
 from stages import run_stage
 
 
 def main(corpus: str) -> None:
-    source = records.load(paths.source_file(corpus), records.Source)
+    source, raw = records.load(paths.source_file(corpus), records.Source), paths.RAW / corpus
     path = source.file.name and located(source.file.name)
-    write_corpus(corpus, paths.RAW / corpus, path, source.columns, source.limits)
+    found, ours = set(raw.glob("[!.]*")), {raw / MANIFEST, *(split_file(raw, split) for split in SPLITS)}
+    if found - ours or (found and raw / MANIFEST not in found):
+        raise DataError(f"{raw}: holds files that the pipeline did not write. Move them to data/external/.")
+    # A clone may have pulled these splits without the file that they came from.
+    is_pulled = path and source.file.sha256 and not Path(path).expanduser().exists() and found == ours
+    if not is_pulled:
+        write_corpus(corpus, raw, path, source.columns, source.limits)
 
 
 if __name__ == "__main__":

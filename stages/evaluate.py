@@ -1,11 +1,12 @@
-"""Scores each model's summaries and its likelihood of the references, and the lead baseline."""
+"""Decodes every model, and scores its summaries, its likelihood of the references, and the lead baseline."""
 
+from gpg.pipeline.plan import Plan
 from gpg.pipeline.scoring.evaluate import evaluate_corpus
 from stages import run_stage
 
 
 def main(corpus: str) -> None:
-    evaluate_corpus(corpus)
+    evaluate_corpus(Plan(corpus))
 
 
 if __name__ == "__main__":

@@ -1,13 +1,17 @@
 """Checks params.yaml, and notes the hash of every file and folder that it names."""
 
+from gpg.errors import terminal
 from gpg.pipeline.intake import take_in
+from gpg.settings.params import add_missing_sections
 from gpg.settings.resolve import load_params
-from stages import run_stage
 
 
 def main() -> None:
-    take_in(load_params())
+    params = load_params()
+    add_missing_sections(params.profile)
+    take_in(params)
 
 
 if __name__ == "__main__":
-    run_stage(main)
+    with terminal():
+        main()

@@ -1,15 +1,20 @@
 """Cleans the training pairs, learns the vocabulary and writes token ids."""
 
+from gpg.files import path_hash
 from gpg.pipeline import paths, records
+from gpg.pipeline.plan import Plan
 from gpg.text.tokenizer import load_tokenizer
 from gpg.training.prepare.prepare import prepare_corpus
 from stages import run_stage
 
 
 def main(corpus: str) -> None:
-    plan = records.load(paths.settings_file(corpus, "prepare"), records.Preparing)
-    tokenizer = load_tokenizer(paths.START) if plan.fine_tunes else None
-    prepare_corpus(paths.RAW / corpus, paths.PREPARED / corpus, plan.settings, tokenizer)
+    plan, raw, out = Plan(corpus), paths.RAW / corpus, paths.PREPARED / corpus
+    tokenizer = load_tokenizer(paths.START) if plan.params.start_from else None
+    prepare_corpus(raw, out, plan.profile.prepare, tokenizer)
+    manifests = raw / "corpus.json", out / "prepared.json"
+    upstream = *manifests, paths.survey_file(corpus), paths.START, paths.models_file("prepare")
+    records.stamp(out, *map(path_hash, upstream))
 
 
 if __name__ == "__main__":

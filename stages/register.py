@@ -1,11 +1,17 @@
-"""Brings MLflow's runs and registry up to date with the pipeline's outputs."""
+"""Brings MLflow's runs and registry up to date with the pipeline's outputs, and shows the scores."""
 
 from gpg.pipeline.publishing.register import register_all
+from gpg.pipeline.publishing.scores import show_scores
+from gpg.settings.params import read_params
 from stages import run_stage
 
 
 def main() -> None:
-    register_all()
+    params = read_params()
+    try:
+        register_all(params)
+    finally:
+        show_scores(params)
 
 
 if __name__ == "__main__":

@@ -1,29 +1,30 @@
-"""Trains a corpus's models: the main ones, the sweep over k and the ablations."""
+"""Trains the seeds of one model side by side, or the sweep over k, or an ablation."""
 
-import subprocess
-import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
-from gpg.pipeline.training.train import train_corpus, train_one
+from gpg.pipeline.plan import Plan
+from gpg.pipeline.training.train import train_all, train_group, train_one
+from gpg.settings.params import read_params
 from stages import run_stage
 
 
 def main(
-    corpus: str,
-    variant: Annotated[str | None, Argument()] = None,
-    seed: Annotated[int, Argument()] = 1,
-    resume: Path | None = None,
+    corpus: Annotated[str | None, Argument()] = None,
+    group: Annotated[str | None, Argument(help="A variant, an ablation, or `sweep`.")] = None,
+    seed: Annotated[int | None, Argument()] = None,
+    resume: Annotated[Path | None, Option(help="A checkpoint for that seed to go on from.")] = None,
 ) -> None:
-    """With a variant, trains just that model, outside DVC. --resume gives it a checkpoint to go on from."""
-    if variant is None:
-        return train_corpus(corpus)
-    for stage in (["stages.intake"], ["stages.resolve", corpus]):
-        if failed := subprocess.run([sys.executable, "-m", *stage]).returncode:
-            sys.exit(failed)
-    return train_one(corpus, f"{variant}-{seed}", resume)
+    """With no group, all of a corpus's runs train side by side, and `dvc repro` then finds them made."""
+    if corpus is None or group is None:
+        for name in [corpus] if corpus else read_params().corpora:
+            train_all(Plan(name))
+    elif seed is None and resume is None:
+        train_group(Plan(corpus), group)
+    else:
+        train_one(Plan(corpus), f"{group}-{1 if seed is None else seed}", resume)
 
 
 if __name__ == "__main__":

@@ -1,13 +1,26 @@
-"""Checks a corpus with Great Expectations before anything is trained on it."""
+"""Chooses the values behind `auto`, and checks the corpus with Great Expectations."""
+
+import logging
 
 from gpg.corpora.checks.validate import validate_corpus
-from gpg.pipeline import paths, records
+from gpg.files import read_json, write_json
+from gpg.pipeline import paths
+from gpg.pipeline.plan import Plan
+from gpg.text.pairs import split_file
+from gpg.training.prepare.survey import survey
 from stages import run_stage
+
+log = logging.getLogger("gpg")
 
 
 def main(corpus: str) -> None:
-    plan = records.load(paths.settings_file(corpus, "prepare"), records.Preparing)
-    validate_corpus(paths.RAW / corpus, paths.CHECKS / corpus, plan.settings)
+    raw = paths.RAW / corpus
+    pairs = read_json(raw / "corpus.json")["written"]["train"]
+    write_json(paths.survey_file(corpus), survey(split_file(raw, "train"), pairs))
+    plan = Plan(corpus)
+    if chosen := plan.resolved.surveyed():
+        log.info("%s: auto is %s.", corpus, ", ".join(f"{key} {value}" for key, value in chosen.items()))
+    validate_corpus(raw, paths.CHECKS / corpus, plan.profile.prepare)
 
 
 if __name__ == "__main__":

@@ -12,11 +12,11 @@ from ruamel.yaml import YAML
 
 from gpg.files import write_json
 from gpg.pipeline import paths, records
-from gpg.pipeline.runs import Run
+from gpg.pipeline.plan import Plan
 from gpg.settings.schema import PrepareSettings
 from gpg.training.prepare.prepare import prepare_corpus
 from gpg.training.prepare.prepared import Prepared
-from stages import intake, resolve
+from stages import intake
 
 # The models here are too small to gain from a second thread.
 torch.set_num_threads(1)
@@ -69,6 +69,7 @@ def workspace(prepared, tmp_path, monkeypatch):
     # A command that an earlier test ran has taken the notices away from `caplog`.
     monkeypatch.setattr(logging.getLogger("gpg"), "propagate", True)
     shutil.copytree(prepared.folder, paths.PREPARED / "toy")
+    records.stamp(paths.PREPARED / "toy")
     params = YAML().load(Path(__file__).parents[1] / "params.yaml")
     params.update(profile="smoke", corpora=["toy"])
     YAML().dump(params, tmp_path / "params.yaml")
@@ -78,13 +79,12 @@ def workspace(prepared, tmp_path, monkeypatch):
 
 @pytest.fixture
 def plan(workspace):
-    """Changes params.yaml, runs `intake` and `resolve`, and gives the planned runs by name."""
+    """Changes params.yaml, runs `intake`, and gives the planned runs by name."""
 
     def planned(changes):
         Project(workspace).set(changes)
         intake.main()
-        resolve.main("toy")
-        return {run.name: run for run in records.load(paths.settings_file("toy", "runs"), list[Run])}
+        return {run.name: run for run in Plan("toy").runs}
 
     return planned
 

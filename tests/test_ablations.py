@@ -7,8 +7,9 @@ from gpg.errors import ConfigError, DataError
 from gpg.evaluation.report.report import write_report
 from gpg.files import write_manifest
 from gpg.pipeline import paths
+from gpg.pipeline.plan import Plan
 from gpg.pipeline.training.fit import set_up
-from gpg.pipeline.training.keys import Trainings
+from gpg.pipeline.training.keys import planned_trainings
 from gpg.settings.params import Ablation
 from gpg.settings.schema import UNCACHED_ALIGNERS, ComputeSettings
 from gpg.training.align.online import ONLINE
@@ -46,7 +47,7 @@ def test_an_ablation_shares_the_main_run_exactly_when_it_changes_nothing(runs_wi
     main, runs = planned["gpg-7"], [planned[f"ablation-{name}"] for name in ABLATIONS]
 
     def stored(run):
-        return Trainings("toy").result(run, "fp32").stored
+        return planned_trainings(Plan("toy"), [run])[0].result.stored
 
     assert len(set(map(stored, runs))) == len({run.label for run in runs}) == len(ABLATIONS)
     for name, run in zip(ABLATIONS, runs, strict=True):

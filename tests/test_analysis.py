@@ -1,5 +1,4 @@
 import json
-import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,7 +21,7 @@ from gpg.pipeline import paths
 from gpg.text.pairs import Pair
 from gpg.text.words import word_spans
 from gpg.tracing.words import Summary, Word, Written
-from stages import analyse, decode, evaluate, export
+from stages import analyse, evaluate, export
 
 
 def linked(pair):
@@ -35,15 +34,16 @@ def linked(pair):
 
 @pytest.fixture
 def analysed(plan, trained):
-    """Runs the stages from decode to analyse for these variants."""
+    """Runs the stages from export to analyse for these variants."""
     rows = (pair._asdict() | {"sure": format_links(pair.sure)} for pair in map(linked, toy.pairs(40, seed=9)))
     Path("links.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
 
     def run(variants, links):
         changes = {"variants": variants, "k_sweep": [], "links": dict.fromkeys(links, "links.jsonl")}
         for planned in plan(changes | {"profiles.smoke.decode": {"max_length": 8}}).values():
-            shutil.copytree(trained(planned.variant), planned.folder / "model")
-        for stage in (decode, evaluate, export, analyse):
+            toy.place_as_trained(planned, trained(planned.variant))
+            export.main("toy", planned.variant)
+        for stage in (evaluate, analyse):
             stage.main("toy")
         return Analysis.load(paths.analysis_file("toy"))
 

@@ -1,20 +1,21 @@
+import shutil
 from pathlib import Path
 
 import pytest
 import torch
 import toy
-from projects import Project
 from released import unpack
 from safetensors.torch import load_file
 
 from gpg.errors import ConfigError
-from gpg.pipeline import paths, records
+from gpg.files import write_json
+from gpg.pipeline import paths
+from gpg.pipeline.plan import Plan
 from gpg.pipeline.runs import WEIGHTS
 from gpg.pipeline.training.fit import START_WEIGHTS, set_up, train_here
-from gpg.settings.resolve import Resolved
 from gpg.settings.schema import ComputeSettings
 from gpg.text.tokenizer import load_tokenizer
-from stages import align, intake, prepare, start
+from stages import align, prepare
 
 CPU = ComputeSettings(device="cpu")
 
@@ -23,12 +24,10 @@ CPU = ComputeSettings(device="cpu")
 def tuned(plan, workspace):
     """Runs the stages before `train`, and gives gpg's run."""
     toy.write_corpus(paths.RAW / "toy", train=32, held_out=4)
+    write_json(paths.RAW / "toy/corpus.json", {})
 
     def run(model, changes):
-        Project(workspace).set({"start_from": model} | changes)
-        intake.main()
-        start.main()
-        planned = plan({})
+        planned = plan({"start_from": model} | changes)
         prepare.main("toy")
         align.main("toy")
         return planned["gpg-1"]
@@ -37,7 +36,7 @@ def tuned(plan, workspace):
 
 
 def resolved():
-    return records.load(paths.settings_file("toy", "all"), Resolved)
+    return Plan("toy").resolved
 
 
 def test_fine_tuning_keeps_the_tokenizer_and_shapes_and_counts_steps_afresh(tuned, trained):
@@ -76,3 +75,15 @@ def test_a_setting_that_the_start_model_cannot_honour_is_refused_by_name(
     folder = trained("gpg") if model == "lstm" else unpack(workspace, "t5") / "t5"
     with pytest.raises(ConfigError, match=f"profiles.smoke.{key}: "):
         tuned(folder, {f"profiles.smoke.{key}": value})
+
+
+def test_the_copy_of_the_start_model_is_mended_and_an_own_output_is_not_followed(plan, trained):
+    shutil.copytree(trained("gpg"), "models/toy/gpg")
+    plan({"start_from": "models/toy/gpg"})
+    first = START_WEIGHTS.read_bytes()
+    START_WEIGHTS.write_bytes(first[:100])
+    plan({})
+    assert START_WEIGHTS.read_bytes() == first
+    shutil.copytree(trained("gpg_ptr"), "models/toy/gpg", dirs_exist_ok=True)
+    plan({})
+    assert START_WEIGHTS.read_bytes() == first

@@ -1,5 +1,3 @@
-import shutil
-
 import pytest
 import toy
 from test_report import FACTS, all_systems, made_up, pages, sheet
@@ -12,18 +10,17 @@ from gpg.files import read_json, write_json
 from gpg.pipeline import paths
 from gpg.settings.columns import FileSettings
 from gpg.text.pairs import write_pairs
-from stages import decode, evaluate
+from stages import evaluate
 
 
 @pytest.fixture
 def scored(plan, workspace, trained):
     """Runs the stages on these pairs as the test set `more`: the evaluations of gpg and of the lead."""
-    shutil.copytree(trained("gpg"), paths.TRAINING / "toy/gpg-1/model")
+    toy.place_as_trained(plan({})["gpg-1"], trained("gpg"))
 
     def run(pairs):
         write_pairs(workspace / "more.jsonl", pairs)
         plan({"test_sets": {"more": "more.jsonl"}, "variants": ["gpg"], "k_sweep": []})
-        decode.main("toy")
         evaluate.main("toy")
         return [load(paths.on_test_set(name, "more")) for name in ("gpg-1", "lead")]
 

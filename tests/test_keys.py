@@ -5,31 +5,34 @@ from pathlib import Path
 
 import pytest
 from projects import Project
-from released import unpack
+from released import SECOND, unpack
+from test_stages import STAGES
 
 from gpg.files import path_hash
-from gpg.pipeline import paths, records
+from gpg.pipeline import paths
+from gpg.pipeline.plan import Plan
 from gpg.pipeline.results import code
 from gpg.pipeline.scoring.decode import summaries_result
 from gpg.pipeline.scoring.likelihood import likelihood_result
 from gpg.pipeline.scoring.trials import trials
 from gpg.pipeline.training.align import alignment_result
-from gpg.pipeline.training.train import planned_trainings
+from gpg.pipeline.training.keys import planned_trainings
+from gpg.settings import resolve
 from gpg.settings.params import AlignSettings, Params
-from gpg.settings.schema import ComputeSettings, DecodeSettings, Profile
-from stages import intake, resolve
+from gpg.settings.schema import ComputeSettings, Profile
+from stages import intake, train
 
 EDITORS, SWEEP = {"gpg-1", "gpg_ptr-1", "ablation-random"}, {"sweep-2"}
 COPIERS = {"pointer_gen-1", "sweep-baseline"}
 ALL = {"seq2seq-1", *COPIERS, *EDITORS, *SWEEP}
 PAIRS = "corpus/test.jsonl"
 
-# For each key: another value, and what that must change. That is runs by name, and stages by their record.
-# What follows from a stage's changed output is for DVC to see, and test_reruns.py tests it.
+# For each key: another value, and what that must change. That is runs by name, and stages by what they are
+# told. What follows from a stage's changed output is for DVC to see, and test_reruns.py tests it.
 CHANGES = {
     "k": (3, EDITORS),
-    "profile": ("twin", {"experiment"}),
-    "corpora": (["toy", "news"], {"experiment"}),
+    "profile": ("twin", set()),
+    "corpora": (["toy", "news"], {"evaluate"}),
     "seeds": ([1, 2], {"seq2seq-2", "pointer_gen-2", "gpg-2", "gpg_ptr-2"}),
     "variants": (["seq2seq", "pointer_gen", "gpg"], {"gpg_ptr-1", "export"}),
     "single_seed": (["gpg"], set()),
@@ -40,7 +43,7 @@ CHANGES = {
     "files": ({"toy": PAIRS}, {"download"}),
     "hub": ({"other": "owner/name"}, set()),
     "columns": ({"toy": {"source_column": "summary"}}, {"download"}),
-    "start_from": ("models/toy/gpg", {"start", "prepare", *ALL}),
+    "start_from": ("start", {"start", "prepare", *ALL}),
     "align.encoder": ("own", {"align", "export"}),
     "align.max_k": (8, {"align"}),
     "align.elmo": ("small", set()),
@@ -102,24 +105,27 @@ CHANGES |= {
 @pytest.fixture
 def project(tmp_path, monkeypatch):
     """A finished run's files."""
-    monkeypatch.chdir(unpack(tmp_path, "checkout"))
+    monkeypatch.chdir(unpack(tmp_path, "checkout", release=SECOND))
     project = Project(tmp_path)
     project.set({"profiles.twin": project.get("profiles.smoke"), "compute.precision": "fp32"})
-    shutil.copytree("models/toy/gpg", paths.START, dirs_exist_ok=True)
+    shutil.copytree("models/toy/gpg", "start")
     Path("links.jsonl").write_text('{"source": "the mill", "summary": "mill", "sure": "1-0"}')
     return project
 
 
 def keys():
     intake.main()
-    resolve.main("toy")
-    files = {name: paths.intake_file(name) for name in ("experiment", "start", "elmo", "test_sets", "links")}
-    files |= {
-        name: paths.settings_file("toy", name)
-        for name in ("prepare", "align", "decode", "evaluate", "export")
+    plan = Plan("toy")
+    params, profile = plan.params, plan.profile
+    files = {name: paths.intake_file(name) for name in ("start", "test_sets", "links", "evaluate")}
+    told = {name: path_hash(file) for name, file in (files | {"download": paths.source_file("toy")}).items()}
+    told |= {
+        "prepare": (profile.prepare, params.start_from),
+        "align": (profile.align, params.align.max_k, path_hash(paths.models_file("align"))),
+        "decode": profile.decode,
+        "export": (params.seeds[0], list(plan.exported), plan.hub_aligner),
     }
-    found = {name: path_hash(file) for name, file in (files | {"download": paths.source_file("toy")}).items()}
-    return found | {one.run.name: one.result.key for one in planned_trainings("toy", records.compute())}
+    return told | {one.run.name: one.result.key for one in planned_trainings(plan, plan.runs)}
 
 
 def differing(before, after):
@@ -143,6 +149,39 @@ def test_each_key_changes_just_the_results_that_it_affects(project):
     assert not wrong
 
 
+def stage_of(name):
+    """The stage that makes what `keys` has under this name, if that stage lists its params itself."""
+    group = name.partition("-")[0]
+    groups = {"seq2seq": "baseline", "pointer_gen": "baseline", "gpg": "train", "gpg_ptr": "train"}
+    groups |= {"sweep": "sweep", "ablation": "ablate", "decode": "evaluate"}
+    return groups.get(group, group if group in ("prepare", "align", "export") else None)
+
+
+def lists(stage, key):
+    listed = (param.replace("${profile}", "smoke") for param in STAGES[stage]["params"])
+    return any(f"{key}.".startswith(f"{param}.") for param in listed)
+
+
+def test_a_stage_lists_each_param_that_changes_its_results_and_a_training_no_other():
+    trainings = {"baseline", "train", "sweep", "ablate"}
+    for key, (_, affected) in CHANGES.items():
+        stages = set(map(stage_of, affected)) - {None}
+        if "prepare" in stages:  # Its output changes, and with it every later stage.
+            stages = {"prepare"}
+        if key in ("ablations", "variants"):  # They decide which of these stages exist.
+            stages -= {"ablate", "export"}
+        assert all(lists(stage, key) for stage in stages), key
+        # Other values of these three reach more stages than those in the table do.
+        if affected and key not in ("variants", "seeds", "profiles.smoke.edit.relation"):
+            assert {stage for stage in trainings if lists(stage, key)} <= stages, key
+
+
+def test_a_default_of_the_schema_is_in_the_key(project, monkeypatch):
+    before = keys()
+    monkeypatch.setitem(resolve._DEFAULTS["edit"], "scale", 3.0)
+    assert differing(before, keys()) == EDITORS | SWEEP
+
+
 def test_the_profiles_k_and_aligner_count_where_the_top_level_says_auto(project):
     project.set({"k": "auto", "align.encoder": "auto", "profiles.smoke.align.encoder": "bert"})
     before = keys()
@@ -150,9 +189,7 @@ def test_the_profiles_k_and_aligner_count_where_the_top_level_says_auto(project)
     assert differing(before, keys()) == {*EDITORS, "align"}
 
 
-@pytest.mark.parametrize(
-    ("file", "affected"), [(PAIRS, {"download"}), ("bert/config.json", {"align", "export"})]
-)
+@pytest.mark.parametrize(("file", "affected"), [(PAIRS, {"download"}), ("bert/config.json", {"align"})])
 def test_a_change_behind_a_path_is_seen_and_a_missing_file_is_not_one(project, file, affected):
     before = keys()
     Path(file).write_text("\n" + Path(file).read_text())
@@ -162,18 +199,21 @@ def test_a_change_behind_a_path_is_seen_and_a_missing_file_is_not_one(project, f
     assert keys() == after
 
 
-@pytest.mark.parametrize("file", ["runs/training/toy/gpg-1/run.json", "data/intake/hashes.json"])
-def test_a_file_that_was_cut_short_among_the_kept_outputs_stops_nothing(project, file):
+def test_a_file_that_was_cut_short_among_the_kept_outputs_stops_nothing(project):
     before = keys()
-    Path(file).write_text(Path(file).read_text()[:20])
+    train.main("toy")
+    for file in [*paths.TRAINING.rglob("run.json"), *paths.INTAKE.rglob("*.json")]:
+        file.write_text(file.read_text()[:20])
     assert keys() == before
+    train.main("toy")
+    assert all(run.record()["curve"] for run in Plan("toy").runs)
 
 
 def all_keys():
-    found = keys() | {"alignment": alignment_result("toy").key}
-    for trial in trials("toy"):
+    found = keys() | {"alignment": alignment_result(Plan("toy")).key}
+    for trial in trials(Plan("toy")):
         if trial.run.role == "main":
-            found[f"{trial.name} summaries"] = summaries_result(trial, DecodeSettings()).key
+            found[f"{trial.name} summaries"] = summaries_result(trial).key
             found[f"{trial.name} likelihood"] = likelihood_result(trial).key
     return found
 
@@ -187,19 +227,21 @@ def all_keys():
         ("model/heads/separable.py", set()),
         ("model/heads/copy.py", COPIERS),
         ("model/mixture.py", ALL),
-        ("align/cache.py", EDITORS | SWEEP),
+        ("training/align/cache.py", EDITORS | SWEEP),
         ("training/loop.py", ALL),
         ("text/batches.py", ALL),
         ("text/words.py", set()),
         ("decoding/search.py", set()),
         ("evaluation/metrics.py", set()),
-        ("reporting/content.py", set()),
-        ("pipeline/report.py", set()),
+        ("evaluation/report/content.py", set()),
+        ("pipeline/publishing/report.py", set()),
     ],
 )
 def test_code_retrains_just_the_models_that_run_it_and_a_comment_changes_nothing(
     project, monkeypatch, file, trained
 ):
+    intake.main()
+    train.main("toy")  # Puts the release's models in their places.
     shutil.copytree(code.ROOT / "gpg", "copy/gpg", ignore=shutil.ignore_patterns("__pycache__"))
     monkeypatch.setattr(code, "ROOT", Path("copy"))
     before, edited = all_keys(), Path("copy/gpg", file)
@@ -208,7 +250,9 @@ def test_code_retrains_just_the_models_that_run_it_and_a_comment_changes_nothing
     edited.write_text(edited.read_text() + "CHANGED = True\n")
     changed = differing(before, all_keys())
     assert changed & ALL == trained
-    assert ("alignment" in changed) == (file in ("align/cache.py", "text/batches.py", "text/words.py"))
+    assert ("alignment" in changed) == (
+        file in ("training/align/cache.py", "text/batches.py", "text/words.py")
+    )
     assert ("gpg-1 summaries" in changed) >= (file in ("decoding/search.py", "text/words.py"))
     assert bool(changed) == (
         not file.endswith(("transformer.py", "separable.py", "metrics.py", "content.py", "report.py"))

@@ -91,7 +91,8 @@ def test_only_the_surveys_values_that_are_used_are_shown():
     chosen = {"prepare": {"max_source": 64, "vocabulary_size": 900}, "train": {"epochs": 9}}
     assert resolve(load_params(["profile=smoke"]), "news", chosen).surveyed() == {}
     shown = resolve(load_params(["profiles.quick.prepare.backbone=t5"]), "news", chosen).surveyed()
-    assert (shown["prepare"], shown["train"]["epochs"]) == ({"max_source": 64, "max_summary": 32}, 9)
+    assert (shown["max_source"], shown["max_summary"], shown["epochs"]) == (64, 32, 9)
+    assert "vocabulary_size" not in shown
 
 
 def test_auto_takes_the_surveys_value_and_a_users_value_wins():

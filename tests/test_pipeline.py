@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import socket
@@ -19,7 +20,7 @@ from projects import BIN, Project, stages_run, trained_in
 from ruamel.yaml import YAML
 
 from gpg.files import read_json
-from gpg.pipeline.results.code import PLUMBING, ROOT, code_hashes, module_file
+from gpg.pipeline.results.code import PLUMBING, code_hashes
 from gpg.settings.schema import VARIANTS
 
 pytestmark = pytest.mark.pipeline
@@ -129,19 +130,19 @@ def test_dvc_plots_the_curves_and_k_and_shows_the_baseline(project):
     assert "pointer_gen_val_rouge1" in project.run("dvc", "metrics", "diff", "--all").stdout
 
 
-def test_a_stage_reads_only_what_it_declares(project):
+def test_a_stage_reads_only_what_it_declares_or_a_stamp_covers(project):
     stages = YAML(typ="safe").load(project.folder / "dvc.lock")["stages"]
-    # These decide no result: the store is checked by key, and the profile's name only labels MLflow's runs.
-    free = [".store", ".venv", "mlflow.db", "mlflow.db.lock", "data/intake/compute.json"]
-    free += [module_file(module).relative_to(ROOT) for module in PLUMBING]
+    # These decide no result, since the store is checked by key. test_keys.py holds stages to their params.
+    free = [".store", ".venv", "mlflow.db", "mlflow.db.lock", "params.yaml", "dvc.lock"]
+    free += [f"{name.replace('.', '/')}{ending}" for name in PLUMBING for ending in ("", ".py")]
     for name in stages.keys() - ALWAYS:
         declared = [one["path"] for one in stages[name]["deps"] + stages[name]["outs"]]
-        declared += [
-            *stages[name].get("params", ()),
-            *["data/intake/experiment.json"] * name.startswith("train"),
-        ]
+        if any(path.startswith(("data/prepared", "runs")) for path in declared):
+            declared += ["data/prepared", "data/survey", "data/start", "data/raw/toy/corpus.json"]
+        if "runs/evaluation" in declared:
+            declared += ["runs/training"]
         read = set(map(Path, (project.folder.parent / "reads" / name).read_text().splitlines()))
-        assert Path(f"stages/{name.partition('@')[0]}.py") in read
+        assert any(file.parent == Path("stages") for file in read)
         assert not [
             (name, file)
             for file in read
@@ -149,6 +150,25 @@ def test_a_stage_reads_only_what_it_declares(project):
             and not any(map(file.is_relative_to, declared + free))
             and (file.name != "__init__.py" or code_hashes([".".join(file.parent.parts)]))
         ]
+
+
+def test_a_run_ends_with_its_scores_and_where_to_look(project):
+    last = project.run("python", "-m", "stages.register").stderr
+    for row in project.table():
+        assert re.search(rf"{row['variant']} +{float(row['rouge1']):.1f}", last)
+    assert "reports/smoke/index.html" in last and "models/toy/gpg" in last
+
+
+def test_another_k_concerns_just_the_two_models_that_edit(project, tmp_path):
+    copy = Project(shutil.copytree(project.folder, tmp_path / "copy", symlinks=True))
+    copy.set({"k": 5})
+    stale = json.loads(copy.run("dvc", "status", "--json").stdout)
+    assert stale.keys() == {"train@toy-gpg", "train@toy-gpg_ptr", "report", *ALWAYS}
+
+    copy.run("git", "checkout", ".")
+    done = copy.run("dvc", "exp", "run", "-S", "k=5")
+    assert trained_in(done.stderr) == {"toy-gpg-k5-seed1", "toy-gpg_ptr-k5-seed1"}
+    assert not stages_run(done.stdout) & {"download", "validate", "prepare", "align", "baseline", "sweep"}
 
 
 def test_a_name_that_a_shell_would_run_is_refused_before_any_command(restored):
@@ -216,7 +236,7 @@ def test_a_clone_pulls_everything_trains_nothing_and_fills_its_own_mlflow(projec
 
     # With no store of its own, the clone still keeps the pulled models that a change leaves alone.
     clone.set({"k_sweep": [], "compute.precision": "fp32"})
-    assert not trained_in(clone.run("dvc", "repro", "train").stderr)
+    assert not trained_in(clone.run("dvc", "repro", "train@toy-gpg", "baseline@toy-seq2seq").stderr)
 
     def curves(of):
         history = of.mlflow().get_metric_history

@@ -1,12 +1,14 @@
 """Ablations and a further test set through the whole DAG."""
 
 import re
+from contextlib import chdir
 
 import pytest
 import toy
 from projects import Project
 
 from gpg.text.pairs import write_pairs
+from tools.studies import record
 
 pytestmark = [pytest.mark.pipeline, pytest.mark.exhaustive]
 
@@ -34,7 +36,8 @@ def test_ablations_and_a_test_set_add_their_own_results_and_train_no_other(tmp_p
     assert {row["ablation"] for row in rows if row["test"] == rows[0]["test"]} == {"main", "own"}
     assert {"lead", "pointer_gen", "gpg"} <= {row["variant"] for row in project.table("test_sets.csv")}
 
-    project.run("gpgsum", "record", corpus)
+    with chdir(project.folder):
+        record(corpus)
     study = project.folder / "reports/studies" / corpus
     recorded = b"".join(file.read_bytes() for file in study.rglob("*") if file.is_file())
     assert not [

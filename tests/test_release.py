@@ -24,11 +24,13 @@ from gpg.evaluation.record import Evaluation
 from gpg.evaluation.report.report import write_report
 from gpg.files import read_json
 from gpg.pipeline import paths
-from gpg.pipeline.results.releases import upgrade_checkout
+from gpg.pipeline.plan import Plan
+from gpg.pipeline.results import code
+from gpg.pipeline.results.releases import FINGERPRINTS
 from gpg.pipeline.runs import WEIGHTS
+from gpg.pipeline.training.align import alignment_result
 from gpg.pipeline.training.fit import train_here
-from gpg.pipeline.training.keys import checkpoint_of
-from gpg.pipeline.training.train import planned_trainings
+from gpg.pipeline.training.keys import planned_trainings
 from gpg.settings.columns import FileSettings
 from gpg.settings.params import AlignSettings, Params
 from gpg.settings.resolve import load_params
@@ -37,9 +39,10 @@ from gpg.text.batches import make_batch
 from gpg.text.tokenizer import load_tokenizer
 from gpg.training.align.cache import Alignment
 from gpg.training.prepare.prepared import Prepared
+from stages import intake
+from tools.fingerprints import todays_hashes
 
 CPU = ComputeSettings(device="cpu")
-only_the_first = pytest.mark.parametrize("release", [FIRST])
 
 
 @pytest.fixture(params=RELEASES)
@@ -141,14 +144,23 @@ def test_its_data_and_evaluations_open():
     assert Evaluation.load(paths.evaluation_file("toy", "gpg-1")).test["rouge1"] == 100
 
 
-@only_the_first
+def trainings():
+    """What the pipeline would train or find, by name."""
+    intake.main()
+    plan = Plan("toy")
+    return {one.run.name: one for one in planned_trainings(plan, plan.runs)}
+
+
+def kept():
+    return {name for name, training in trainings().items() if training.result.find()}
+
+
 def test_its_checkpoint_goes_on_with_the_same_curve():
-    """The next epoch agrees with the release's own, which is also why an upgrade may keep its models."""
+    """The next epoch agrees with the release's own, which is also why its models may be kept."""
     finished = read_json(paths.TRAINING / "toy/gpg-1/run.json")["curve"]
     for folder in (paths.TRAINING, paths.store() / "runs"):
         shutil.rmtree(folder)
-    upgrade_checkout()
-    run, _, result = next(one for one in planned_trainings("toy", CPU) if one.run.name == "gpg-1")
+    run, _, result = trainings()["gpg-1"]
     curves = []
 
     def stop(curve):
@@ -156,36 +168,63 @@ def test_its_checkpoint_goes_on_with_the_same_curve():
         raise InterruptedError
 
     with pytest.raises(InterruptedError):
-        train_here(run, CPU, checkpoint_of(result), Path("out"), stop)
+        train_here(run, CPU, result.checkpoint, Path("out"), stop)
     assert [point["step"] for point in curves[0]] == [13, 25, 26]
     assert curves[0] == [pytest.approx(point, rel=1e-2) for point in finished[:3]]
 
 
-@only_the_first
 @pytest.mark.parametrize(
-    ("change", "kept"),
+    ("change", "names"),
     [
         ({}, {*(f"{variant}-1" for variant in VARIANTS), "sweep-2", "sweep-baseline", "ablation-random"}),
         ({"k": 3}, {"seq2seq-1", "pointer_gen-1", "sweep-2", "sweep-baseline"}),
         ({"profiles.smoke.train.learning_rate": 0.5}, set()),
     ],
 )
-def test_an_upgrade_keeps_just_the_models_that_answer_the_params(checkout, change, kept):
+def test_just_the_models_that_answer_the_params_are_kept(checkout, change, names):
     Project(checkout).set(change)
-    for _ in range(2):
-        upgrade_checkout()
-        made = [one for one in planned_trainings("toy", CPU) if one.result.is_made()]
-        assert {one.run.name for one in made} == kept
-    for run, _, result in made:
-        if run.role == "main":
-            torch.testing.assert_close(load_file(result.stored / WEIGHTS), load_file(run.folder / WEIGHTS))
+    assert kept() == names
+    assert CliRunner().invoke(app, ["upgrade"]).stdout.count(": kept.") == len(names)
+    for run, _, result in trainings().values():
+        if run.role == "main" and run.name in names:
+            exported = paths.MODELS / "toy" / run.variant / WEIGHTS.name
+            torch.testing.assert_close(load_file(result.find() / WEIGHTS), load_file(exported))
+
+
+@pytest.mark.parametrize("without", [".store", "runs"])
+def test_its_models_and_alignment_are_found_in_the_outputs_or_in_the_store(without):
+    shutil.rmtree(without)
+    assert {f"{variant}-1" for variant in VARIANTS} <= kept()
+    assert alignment_result(Plan("toy")).find()
+
+
+@pytest.mark.parametrize("release", [SECOND])
+def test_its_fine_tuned_t5_is_kept(checkout, monkeypatch):
+    monkeypatch.chdir(unpack(checkout / "other", "t5-checkout", release=SECOND))
+    assert kept() == {"gpg-1"}
+
+
+def test_nothing_is_kept_for_training_code_that_the_user_has_edited(monkeypatch):
+    shutil.copytree(code.ROOT / "gpg", "copy/gpg", ignore=shutil.ignore_patterns("__pycache__"))
+    monkeypatch.setattr(code, "ROOT", Path("copy"))
+    with Path("copy/gpg/model/heads/edit.py").open("a") as file:
+        file.write("CHANGED = True\n")
+    assert kept() == {"seq2seq-1", "pointer_gen-1", "sweep-baseline"}
+
+
+@pytest.mark.parametrize("release", [SECOND])
+def test_the_fingerprints_are_those_of_todays_code():
+    assert FINGERPRINTS["today"] == todays_hashes(), (
+        "Run `make fingerprints` if your change leaves the results of training and aligning as they were. "
+        "If it does not, no release's model may pass for one of yours: leave them."
+    )
 
 
 @pytest.mark.parametrize("first", ["import gpg", "pass"])
 def test_its_registered_model_predicts_with_todays_code_and_with_its_own(release, first):
     texts = Path("texts.txt").read_text().splitlines()
     predict = f"mlflow.pyfunc.load_model('registered').predict({texts})"
-    code = f"{first}\nimport json, mlflow\nprint(json.dumps({predict}))"
-    now = json.loads(subprocess.check_output([sys.executable, "-c", code]))
+    program = f"{first}\nimport json, mlflow\nprint(json.dumps({predict}))"
+    now = json.loads(subprocess.check_output([sys.executable, "-c", program]))
     then = PRINTED[release]["summarize --model models/toy/gpg texts.txt --json --exact"].splitlines()
     assert_agrees(now, [json.loads(line) for line in then])

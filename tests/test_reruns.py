@@ -8,7 +8,7 @@ import shutil
 import pytest
 import toy
 from projects import Project, stages_run, trained_in
-from released import unpack
+from released import FIRST, SECOND, unpack
 
 from gpg.files import file_hash, read_json
 from gpg.text.pairs import write_pairs
@@ -67,7 +67,7 @@ def precision(project):
 
 def seeds_and_variants(project):
     project.set({"seeds": [1, 2], "single_seed": ["seq2seq"]})
-    project.run("dvc", "repro", "train")
+    project.run("dvc", "repro", "train", "baseline")
     project.set({"seeds": [2], "variants": ["seq2seq"]})
     return {"toy-seq2seq-seed2"}
 
@@ -130,23 +130,25 @@ def test_a_rerun_equals_a_run_from_nothing_and_trains_only_what_it_must(finished
     assert results(changed) == results(fresh)
     assert (results(changed) == results(finished)) == (change is damaged_store)
     if change is k_and_a_metric:
-        assert not stages_run(rerun.stdout) & {"download", "survey", "validate", "prepare", "align"}
+        assert not stages_run(rerun.stdout) & {"download", "validate", "prepare", "align", "baseline"}
         assert all(float(row["letters"]) > 0 for row in changed.table())
         assert "| Letters |" in (changed.folder / "reports/smoke/README.md").read_text()
     if change is limits_and_code:
         assert read_json(changed.folder / "models/toy/seq2seq/config.json")["max_source"] == 60
 
 
-def test_a_finished_run_of_the_release_is_upgraded_without_training(tmp_path):
+@pytest.mark.parametrize("release", [pytest.param(FIRST, marks=pytest.mark.exhaustive), SECOND])
+def test_a_pulled_run_of_a_release_goes_on_without_training(tmp_path, release):
     project = Project.create(tmp_path / "project", {})
-    unpack(project.folder, "checkout")
+    unpack(project.folder, "checkout", release=release)
     shutil.rmtree(project.folder / ".store")
+    params = (project.folder / "params.yaml").read_bytes()
     weights = {file: file_hash(file) for file in project.folder.glob("models/toy/*/model.safetensors")}
     before = project.table()
 
-    project.run("gpgsum", "upgrade")
     log = project.run("dvc", "repro", "report").stderr
-    assert not trained_in(log) and "align:" not in log
+    assert not trained_in(log) and "Aligning" not in log
+    assert (project.folder / "params.yaml").read_bytes() == params
     assert {file: file_hash(file) for file in weights} == weights
     for now, then in zip(project.table(), before, strict=True):
         for column in ("rouge1", "ppl_piece", "point_edited"):

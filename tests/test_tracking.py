@@ -12,27 +12,28 @@ from safetensors.torch import load_file, save_file
 
 from gpg.evaluation.examples import load_examples
 from gpg.files import read_json, write_json
-from gpg.pipeline import paths, records
+from gpg.pipeline import paths
+from gpg.pipeline.plan import Plan
 from gpg.pipeline.training.fit import train_here
-from gpg.pipeline.training.keys import checkpoint_of
-from gpg.pipeline.training.train import planned_trainings
+from gpg.pipeline.training.keys import planned_trainings
 from gpg.tracking import attachments
 from gpg.tracking.runs import Tracker
-from stages import align, analyse, decode, evaluate, export, register, report, train
+from stages import align, analyse, evaluate, export, register, report, train
 
 HOURS = 7200
 
 
 def interrupt_after_hours(name):
     """Leaves the checkpoint of a training that was stopped at its first validation."""
-    run, _, result = next(one for one in planned_trainings("toy", records.compute()) if one.run.name == name)
-    checkpoint = checkpoint_of(result)
+    plan = Plan("toy")
+    ((run, _, result),) = planned_trainings(plan, [run for run in plan.runs if run.name == name])
+    checkpoint = result.checkpoint
 
     def stop(curve):
         raise InterruptedError
 
     with pytest.raises(InterruptedError):
-        train_here(run, records.compute(), checkpoint, Path("out"), stop)
+        train_here(run, plan.params.compute, checkpoint, Path("out"), stop)
     with safe_open(checkpoint, "pt") as file:
         metadata = file.metadata()
     progress = json.loads(metadata["progress"])
@@ -47,7 +48,7 @@ def shown(project):
     for run in project.runs():
         name, run_id = f"pointer_gen-{run.data.params['seed']}", run.info.run_id
         durations[name] = (run.info.end_time - run.info.start_time) / 1000
-        seconds = read_json(paths.TRAINING / "toy" / name / "run.json")["seconds"]
+        seconds = read_json(paths.TRAINING / "toy/pointer_gen" / name / "run.json")["seconds"]
         assert (run.info.status, durations[name]) == ("FINISHED", pytest.approx(seconds, abs=0.002))
         assert [one.dataset.name for one in client.get_run(run_id).inputs.dataset_inputs] == ["toy"]
         files = {file.path for file in client.list_artifacts(run_id, "report")}
@@ -78,8 +79,10 @@ def test_mlflow_is_right_after_a_first_run_a_rerun_a_resumed_second_seed_and_a_d
     project = Project(workspace)
 
     def repro():
-        for stage in (train, decode, evaluate, export, analyse):
-            stage.main("toy")
+        train.main("toy", "pointer_gen")
+        export.main("toy", "pointer_gen")
+        evaluate.main("toy")
+        analyse.main("toy")
         report.main()
         register.main()
         return shown(project)

@@ -1,12 +1,14 @@
 """A made-up task with inflections, and tiny models: "the closure of the old mill" -> "mill closes"."""
 
 import random
+import shutil
 from pathlib import Path
 from string import ascii_lowercase
 
 import numpy as np
 import torch
 
+from gpg.files import write_manifest
 from gpg.inference.writing import Search, write
 from gpg.model.assembly import ModelConfig, build_model
 from gpg.model.folder import TrainedModel
@@ -169,3 +171,9 @@ def write_bert(folder):
     sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
     BertModel(BertConfig(vocab_size=len(pieces), max_position_embeddings=32, **sizes)).save_pretrained(folder)
     return folder
+
+
+def place_as_trained(run, model_folder):
+    """Leaves a model as the stage that trains this run would."""
+    shutil.copytree(model_folder, run.model_folder)
+    write_manifest(run.folder / "run.json", 1, {"curve": [], "precision": "fp32"})

@@ -1,5 +1,19 @@
-"""Measurements that users of the package never import."""
+"""Our own chores and measurements, which the package never imports. The Makefile calls most of them."""
 
+from collections.abc import Callable
+
+import typer
+
+from gpg.errors import terminal
 from gpg.startup import quiet_libraries
 
 quiet_libraries()
+
+
+def run_tool(*commands: Callable[..., None]) -> None:
+    """Takes the arguments from the command line, and turns a fault into one line."""
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+    for command in commands:
+        app.command()(command)
+    with terminal():
+        app()

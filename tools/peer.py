@@ -27,8 +27,8 @@ from gpg.model.assembly import ModelConfig, build_model
 from gpg.model.backbones.base import Candidates
 from gpg.model.device import each_batch
 from gpg.model.folder import TrainedModel
-from gpg.pipeline import paths, records
-from gpg.settings.resolve import Resolved
+from gpg.pipeline import paths
+from gpg.pipeline.plan import Plan
 from gpg.settings.schema import ComputeSettings, DecodeSettings, TrainSettings, Variant
 from gpg.text.batches import by_length, epoch_batches
 from gpg.text.store import END, PAD, Ragged, Rows, fixed_subset
@@ -228,7 +228,7 @@ def main(
 ) -> None:
     """Prints the speeds of OpenNMT-py and of our models, and their ratios, as one JSON object."""
     with terminal():
-        train = records.load(paths.settings_file(prepared.name, "all"), Resolved).values.train
+        train = Plan(prepared.name).profile.train
         result = compare(Prepared.open(prepared), alignment, pointer_gen, gpg, train, steps, documents)
         print(json.dumps(result, indent=2))
 

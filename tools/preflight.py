@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from dvc.utils.hydra import apply_overrides
 
 from gpg.corpora.raw import OFFICIAL_COUNTS, prefetch
 from gpg.decoding.generate import generate
@@ -19,8 +20,8 @@ from gpg.model.assembly import ModelConfig, build_model
 from gpg.model.backbones.pretrained import load_encoder
 from gpg.model.device import choose_device
 from gpg.pipeline.plan import planned_runs
-from gpg.settings.params import Params
-from gpg.settings.resolve import resolve
+from gpg.settings.params import FILE, Params
+from gpg.settings.resolve import load_params, resolve
 from gpg.settings.schema import EDITING, ELMO_ALIGNERS, UNCACHED_ALIGNERS, Profile, Variant
 from gpg.text.batches import make_batch
 from gpg.training.align.elmo.weights import install_weights
@@ -28,6 +29,7 @@ from gpg.training.align.encoders import open_encoder
 from gpg.training.loop import planned_steps
 from gpg.training.prepare.prepared import SCORED_VALIDATION_PAIRS
 from gpg.training.update import Updater, make_accelerator
+from tools import run_tool
 
 
 class Typical(NamedTuple):
@@ -174,3 +176,13 @@ def _seconds(params: Params, corpus: str, elmo: Path, device: torch.device) -> d
         "decode": (counts["test"] + min(counts["validation"], SCORED_VALIDATION_PAIRS))
         * sum(cost for _, cost in costs),
     }
+
+
+def main(changes: list[str], allow_cpu: bool = False) -> None:
+    """If the run can finish, sets these params in params.yaml, as `dvc exp run -S` would."""
+    print("\n".join(preflight(load_params(changes), allow_cpu)))
+    apply_overrides(FILE, changes)
+
+
+if __name__ == "__main__":
+    run_tool(main)

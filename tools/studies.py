@@ -13,6 +13,7 @@ from gpg.files import new_file, write_files
 from gpg.pipeline import paths
 from gpg.settings.params import read_params
 from gpg.settings.schema import Name, parse
+from tools import run_tool
 from tools.claims_table import claims_table
 
 log = logging.getLogger(__name__)
@@ -68,3 +69,7 @@ def claims() -> None:
     page = claims_page()
     with new_file(CLAIMS_PAGE) as temporary:
         temporary.write_text(page, encoding="utf-8", newline="\n")
+
+
+if __name__ == "__main__":
+    run_tool(record, claims)

@@ -27,9 +27,6 @@ app.command()(texts.score)
 app.command()(project.bench)
 app.command()(project.init)
 app.command()(project.upgrade)
-# The Makefile's own. They are no part of the public interface.
-for command in (project.preflight, project.record, project.claims, project.runs_address):
-    app.command(hidden=True)(command)
 
 
 def main() -> None:

@@ -59,39 +59,17 @@ def init(folder: Path) -> None:
 
 
 def upgrade() -> None:
-    """Keep the models that release 7b433ac trained in this checkout. Run it before `dvc repro`."""
-    from gpg.pipeline.results.releases import upgrade_checkout
-
-    upgrade_checkout()
-
-
-def preflight(changes: list[str], allow_cpu: bool = False) -> None:
-    """For `make paper`: check the GPU, the disk and the downloads, and estimate the time."""
+    """Say which models of an earlier release are kept. `dvc repro` takes them over, also without this."""
+    from gpg.pipeline.intake import take_in
+    from gpg.pipeline.plan import Plan
+    from gpg.pipeline.training.align import alignment_result
+    from gpg.pipeline.training.keys import planned_trainings
     from gpg.settings.resolve import load_params
-    from tools.preflight import preflight
 
-    print("\n".join(preflight(load_params(changes), allow_cpu)))
-
-
-def record(name: str, report: Path | None = None) -> None:
-    """For `make record`: keep a report as reports/studies/NAME."""
-    from tools.studies import record
-
-    record(name, report)
-
-
-def claims() -> None:
-    """For `make claims`: write the table in docs/claims.md again."""
-    from tools.studies import claims
-
-    claims()
-
-
-def runs_address() -> None:
-    """For `make ui`: print the address of each experiment's runs."""
-    from gpg.files import checkout
-    from gpg.tracking.runs import tracking
-
-    with tracking(checkout()) as tracker:
-        for name, page in tracker.runs_pages().items():
-            print(f"The runs of {name}: http://127.0.0.1:5000/{page}")
+    params = load_params()
+    take_in(params)
+    for plan in map(Plan, params.corpora):
+        alignment_result(plan)
+        for run, _, result in planned_trainings(plan, plan.runs):
+            otherwise = "goes on from its checkpoint" if result.checkpoint.exists() else "will be trained"
+            print(f"{run.label}: {'kept' if result.find() else otherwise}.")

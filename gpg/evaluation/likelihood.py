@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from tqdm import tqdm
 
 from gpg.model.device import each_batch
 from gpg.model.mixture import Mixture
+from gpg.progress import progress_bar
 from gpg.text.batches import by_length, make_batch
 from gpg.text.pairs import Pair
 from gpg.text.store import Rows, TokenStore
@@ -36,7 +36,7 @@ def score_references(
         values[:, places] = torch.stack(sums).cpu().numpy()
         bar.update(len(places))
 
-    with tqdm(total=len(rows), desc=f"{label} perplexity", unit="pair", mininterval=1, delay=3) as bar:
+    with progress_bar(f"{label} perplexity", "pair", total=len(rows)) as bar:
         each_batch(score, by_length(lengths[rows], np.arange(len(rows)), size), network.device)
     counted = np.array([len(words(pair.summary)) + 1 for pair in pairs])
     found = {"nll": nll, "pieces": pieces, "words": counted, "copied": copied, "edited": edited}

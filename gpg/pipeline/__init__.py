@@ -1,1 +1,9 @@
-"""What the stages share: paths, the plan of an experiment, the store and side-by-side trainings."""
+"""What the stages of dvc.yaml do, in their order.
+
+intake.py     Checks params.yaml, and takes in the files that it names.
+plan.py       What params.yaml comes to for one corpus: its settings, and its runs (runs.py).
+results/      The store, which keeps each costly result under a key that says how it was made.
+training/     Aligns, and trains runs side by side.
+scoring/      Decodes, scores and analyses them.
+publishing/   Writes models/ and the report, and fills MLflow.
+"""

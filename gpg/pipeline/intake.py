@@ -1,77 +1,74 @@
-"""Takes in all that comes from outside the pipeline: params.yaml, and every path that it names."""
+"""Takes in what DVC cannot watch by itself: every path that params.yaml names.
+
+Each stage that uses such a path depends on a small record here, which holds the path's hash.
+"""
 
 import logging
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, TypeVar
 
 from gpg.corpora.further_tests import read_test_set
 from gpg.corpora.links import read_links
 from gpg.errors import ConfigError, DataError
-from gpg.files import checkout, located, new_folder, path_hash
+from gpg.files import checkout, copy_folder, located, new_folder, path_hash
 from gpg.pipeline import paths, records
-from gpg.pipeline.records import Experiment, Named, Source
+from gpg.pipeline.plan import start_config
+from gpg.pipeline.records import Named, Source
 from gpg.settings.columns import FileSettings
 from gpg.settings.params import Params
 from gpg.settings.resolve import resolve
-from gpg.settings.schema import ELMO_ALIGNERS, LSTM, UNCACHED_ALIGNERS
+from gpg.settings.schema import ELMO_ALIGNERS, LSTM, UNCACHED_ALIGNERS, Profile
 
 log = logging.getLogger(__name__)
 
+T = TypeVar("T")
+
+
+class _Hashes:
+    """Of the paths that params.yaml names, in this run and in the last."""
+
+    def __init__(self) -> None:
+        self.earlier = _last_run(paths.intake_file("hashes"), dict[str, str]) or {}
+        self.now: dict[str, str] = {}
+
+    def named(self, name: str | None) -> Named:
+        if name and name not in self.now:
+            if _path(name).exists():
+                self.now[name] = path_hash(_path(name))
+            elif name in self.earlier:
+                # As in a clone that has pulled the outputs, and lacks the files that they were made from.
+                log.warning("%s: not here, so it is taken to be as it was in the last run.", name)
+                self.now[name] = self.earlier[name]
+        return Named(name=name, sha256=self.now.get(name or ""))
+
 
 def take_in(params: Params) -> None:
-    """Writes data/intake anew."""
-    hashes_file = paths.INTAKE / "hashes.json"
-    earlier: dict[str, str] = {}
-    hashes: dict[str, str] = {}
-    with suppress(FileNotFoundError, DataError):
-        earlier = records.load(hashes_file, dict[str, str])
-
-    def named(name: str | None) -> Named:
-        if name and _path(name).exists():
-            hashes[name] = path_hash(_path(name))
-        elif name in earlier:
-            # As in a clone that has pulled the outputs, and lacks the files that they were made from.
-            log.warning("%s: not here, so it is taken to be as it was in the last run.", name)
-            hashes[name] = earlier[name]
-        return Named(name=name, sha256=hashes.get(name or ""))
-
-    def columns(name: str) -> FileSettings:
-        return params.columns.get(name, FileSettings())
-
-    profiles = {corpus: resolve(params, corpus).effective for corpus in params.corpora}
-    models = {
-        name
-        for profile in profiles.values()
-        for name in (
-            profile.prepare.backbone,
-            profile.prepare.embeddings,
-            profile.align.encoder,
-            profile.evaluate.bertscore,
-        )
-        if name and name not in (LSTM, *ELMO_ALIGNERS, *UNCACHED_ALIGNERS)
-    }
-    given = {"files": params.files.values(), "test_sets": params.test_sets.values()}
-    given |= {"links": params.links.values()}
-    _refuse_outputs(params, {**given, "align.elmo": [params.align.elmo], "profiles": models})
-    uses_elmo = any(profile.align.encoder in ELMO_ALIGNERS for profile in profiles.values())
-    start = Named(name=params.start_from) if _starts_from_its_own_output(params) else named(params.start_from)
-    found = {
-        paths.intake_file("experiment"): Experiment(profile=params.profile, corpora=params.corpora),
-        paths.intake_file("compute"): params.compute,
-        paths.intake_file("start"): start,
-        paths.intake_file("elmo"): named(params.align.elmo if uses_elmo else None),
-        paths.intake_file("folders"): [model for model in map(named, sorted(models)) if model.sha256],
+    """Writes data/intake anew, and data/start where `start_from` has changed."""
+    _refuse_outputs(params)
+    hashes = _Hashes()
+    found: dict[Path, Any] = {paths.intake_file("start"): _take_start(params, hashes)}
+    profiles = {}
+    for corpus in params.corpora:
+        resolved = resolve(params, corpus, start=start_config(params))
+        for notice in resolved.notices:
+            log.info("%s: %s", corpus, notice)
+        profiles[corpus] = resolved.effective
+        found[paths.source_file(corpus)] = _source(params, corpus, resolved.effective, hashes)
+    for stage, names in _models_by_stage(params, list(profiles.values())).items():
+        found[paths.models_file(stage)] = [model for model in map(hashes.named, names) if model.sha256]
+    found |= {
+        # DVC can watch only params that are in the file, and most profiles leave this section out.
+        paths.intake_file("evaluate"): {corpus: profile.evaluate for corpus, profile in profiles.items()},
         paths.intake_file("links"): {name: read_links(_path(path)) for name, path in params.links.items()},
         paths.intake_file("test_sets"): {
-            name: read_test_set(located(path), columns(name)) for name, path in params.test_sets.items()
+            name: read_test_set(located(path), params.columns.get(name, FileSettings()))
+            for name, path in params.test_sets.items()
         },
+        paths.intake_file("hashes"): hashes.now,
     }
-    for corpus, profile in profiles.items():
-        source = Source(file=named(params.source(corpus)), columns=columns(corpus), limits=profile.download)
-        found[paths.source_file(corpus)] = source
     with new_folder(paths.INTAKE) as folder:
-        for path, value in (found | {hashes_file: hashes}).items():
+        for path, value in found.items():
             records.save(folder / path.relative_to(paths.INTAKE), value)
 
 
@@ -79,18 +76,72 @@ def _path(name: str) -> Path:
     return Path(located(name)).expanduser()
 
 
-def _refuse_outputs(params: Params, names_by_key: Mapping[str, Iterable[str]]) -> None:
-    """DVC clears a stage's outputs before it runs the stage, with any file of the user's among them."""
+def _last_run(path: Path, kind: type[T]) -> T | None:
+    """None where the record is missing or damaged."""
+    try:
+        return records.load(path, kind)
+    except (FileNotFoundError, DataError):
+        return None
+
+
+def _source(params: Params, corpus: str, profile: Profile, hashes: _Hashes) -> Source:
+    name, columns = params.source(corpus), params.columns.get(corpus, FileSettings())
+    source = Source(file=hashes.named(name), columns=columns, limits=profile.download)
+    is_gone = name and source.file.sha256 and not _path(name).exists()
+    if is_gone and source != _last_run(paths.source_file(corpus), Source):
+        raise DataError(f"{name}: not here, and it must be read again, since its settings changed. Fetch it.")
+    return source
+
+
+def _models_by_stage(params: Params, profiles: list[Profile]) -> dict[paths.ModelUser, list[str]]:
+    """The pretrained models that each stage loads, by their names on a hub or their folders."""
+    aligners = {profile.align.encoder for profile in profiles}
+    backbones = {profile.prepare.backbone for profile in profiles}
+    by_stage: dict[paths.ModelUser, set[Any]] = {
+        "prepare": backbones | {profile.prepare.embeddings for profile in profiles},
+        "align": aligners | ({params.align.elmo} if aligners & set(ELMO_ALIGNERS) else set()),
+        "evaluate": {profile.evaluate.bertscore for profile in profiles},
+    }
+    if backbones != {LSTM}:
+        by_stage["prepare"] |= aligners  # For `export`, which teaches such a backbone's tracer with it.
+    built_in = {None, LSTM, *ELMO_ALIGNERS, *UNCACHED_ALIGNERS}
+    return {stage: sorted(names - built_in) for stage, names in by_stage.items()}
+
+
+def _refuse_outputs(params: Params) -> None:
+    """A stage replaces its outputs, with any file of the user's among them."""
+    profiles = [resolve(params, corpus).effective for corpus in params.corpora]
+    names = [*params.files.values(), *params.test_sets.values(), *params.links.values()]
+    names += [name for models in _models_by_stage(params, profiles).values() for name in models]
     outputs = [(checkout() / output).resolve() for output in paths.outputs(params.corpora, params.profile)]
-    for key, names in names_by_key.items():
-        for name in names:
-            path = _path(name).resolve()
-            for output in outputs:
-                if path.is_relative_to(output) or output.is_relative_to(path):
-                    raise ConfigError(
-                        f"params.yaml: {key}: {name} overlaps {output}, which the pipeline replaces. "
-                        "Move your files to data/external/, which git ignores and no stage writes."
-                    )
+    for name in names:
+        path = _path(name).resolve()
+        for output in outputs:
+            if path.is_relative_to(output) or output.is_relative_to(path):
+                raise ConfigError(
+                    f"params.yaml: {name} overlaps {output}, which the pipeline replaces. "
+                    "Move your files to data/external/, which git ignores and no stage writes."
+                )
+
+
+def _take_start(params: Params, hashes: _Hashes) -> Named:
+    """Copies the model that `start_from` names, so that fine-tuning is tied to those weights."""
+    name, copy = params.start_from, str(paths.START)
+    start = Named(name=name) if _starts_from_its_own_output(params) else hashes.named(name)
+    found = path_hash(paths.START) if paths.START.exists() else None
+    is_whole = found and found == hashes.earlier.get(copy, found)
+    if name is None:
+        with new_folder(paths.START) as folder:  # DVC keeps no empty folder.
+            (folder / "unused.txt").write_text("start_from is not set.\n", encoding="utf-8")
+    elif not is_whole or start != _last_run(paths.intake_file("start"), Named):
+        from gpg.loading import model_folder, open_model  # These import PyTorch.
+
+        with TemporaryDirectory() as scratch:
+            folder = model_folder(located(name), Path(scratch))
+            open_model(folder, "cpu")  # Refuses what is no whole model.
+            copy_folder(folder, paths.START)
+    hashes.named(copy)
+    return start
 
 
 def _starts_from_its_own_output(params: Params) -> bool:

@@ -6,14 +6,16 @@ from typing import Literal
 
 from gpg.files import checkout
 
-INTAKE, START, ELMO = Path("data/intake"), Path("data/start"), Path("data/elmo")
+INTAKE, START = Path("data/intake"), Path("data/start")
 # Each of these holds one folder or file for each corpus.
 RAW, SURVEY, CHECKS = Path("data/raw"), Path("data/survey"), Path("data/checks")
 PREPARED, ALIGNMENT = Path("data/prepared"), Path("data/alignment")
-SETTINGS, TRAINING, SUMMARIES = Path("runs/settings"), Path("runs/training"), Path("runs/summaries")
+TRAINING, SUMMARIES = Path("runs/training"), Path("runs/summaries")
 LIKELIHOOD, EVALUATION, ANALYSIS = Path("runs/likelihood"), Path("runs/evaluation"), Path("runs/analysis")
 MODELS, REPORTS = Path("models"), Path("reports")
 STUDIES = REPORTS / "studies"
+
+ModelUser = Literal["prepare", "align", "evaluate"]  # The stages that load pretrained models.
 
 
 def store() -> Path:
@@ -23,14 +25,16 @@ def store() -> Path:
 
 def outputs(corpora: Iterable[str], profile: str) -> list[Path]:
     """Every folder that a stage replaces."""
-    roots = RAW, CHECKS, PREPARED, ALIGNMENT, SETTINGS, TRAINING, SUMMARIES, LIKELIHOOD, EVALUATION, MODELS
-    return [INTAKE, START, ELMO, REPORTS / profile, *(root / corpus for root in roots for corpus in corpora)]
+    roots = RAW, CHECKS, PREPARED, ALIGNMENT, TRAINING, SUMMARIES, LIKELIHOOD, EVALUATION, MODELS
+    return [INTAKE, START, REPORTS / profile, *(root / corpus for root in roots for corpus in corpora)]
 
 
-def intake_file(
-    name: Literal["experiment", "compute", "start", "elmo", "folders", "test_sets", "links"],
-) -> Path:
+def intake_file(name: Literal["start", "evaluate", "test_sets", "links", "hashes"]) -> Path:
     return INTAKE / f"{name}.json"
+
+
+def models_file(stage: ModelUser) -> Path:
+    return INTAKE / "models" / f"{stage}.json"
 
 
 def source_file(corpus: str) -> Path:
@@ -39,12 +43,6 @@ def source_file(corpus: str) -> Path:
 
 def survey_file(corpus: str) -> Path:
     return SURVEY / f"{corpus}.json"
-
-
-def settings_file(
-    corpus: str, name: Literal["all", "prepare", "align", "runs", "decode", "evaluate", "export"]
-) -> Path:
-    return SETTINGS / corpus / f"{name}.json"
 
 
 def on_test_set(name: str, test_set: str | None) -> str:

@@ -1,55 +1,54 @@
-"""What params.yaml asks for on one corpus, as a record for each stage."""
+"""What params.yaml comes to for one corpus: the settings that hold, and the runs to train."""
 
 from collections.abc import Iterator
 from typing import Any
 
-from gpg.files import new_folder, read_json
-from gpg.pipeline import paths, records
-from gpg.pipeline.records import Aligning, Evaluating, Exporting, Named, Preparing
+from gpg.files import read_json
+from gpg.pipeline import paths
 from gpg.pipeline.runs import Run
-from gpg.settings.params import Params
-from gpg.settings.resolve import Resolved, resolve
+from gpg.settings.params import Params, read_params
+from gpg.settings.resolve import resolve
 from gpg.settings.schema import EDITING, ELMO_ALIGNERS, UNCACHED_ALIGNERS, EditSettings, Profile, Variant
 
 
-def resolve_corpus(params: Params, corpus: str) -> Resolved:
-    """Needs the outputs of `survey` and `start`."""
-    start = read_json(paths.START / "config.json") if params.start_from else None
-    return resolve(params, corpus, read_json(paths.survey_file(corpus)), start)
+class Plan:
+    """Needs the corpus's survey, and the copy of any `start_from` model."""
+
+    def __init__(self, corpus: str) -> None:
+        self.corpus, self.params = corpus, read_params()
+        survey = read_json(paths.survey_file(corpus))
+        self.resolved = resolve(self.params, corpus, survey, start_config(self.params))
+        self.profile = self.resolved.effective
+        self.runs = planned_runs(self.params, corpus, self.profile)
+
+    @property
+    def exported(self) -> dict[str, Run]:
+        """The first seed's runs, by variant."""
+        first = self.params.seeds[0]
+        return {run.variant: run for run in self.runs if run.role == "main" and run.seed == first}
+
+    @property
+    def hub_aligner(self) -> str | None:
+        """The aligner, if it is a Hugging Face encoder. Tracing learns from no other kind."""
+        encoder = self.profile.align.encoder
+        return None if encoder in (*ELMO_ALIGNERS, *UNCACHED_ALIGNERS) else encoder
 
 
-def write_plan(params: Params, corpus: str, resolved: Resolved) -> None:
-    profile, folders = resolved.effective, records.load(paths.intake_file("folders"), list[Named])
-
-    def local(*names: str | None) -> list[Named]:
-        return [folder for folder in folders if folder.name in names]
-
-    prepare, align = profile.prepare, profile.align
-    on_hub = align.encoder not in (*ELMO_ALIGNERS, *UNCACHED_ALIGNERS)
-    (aligner,) = local(align.encoder) or [Named(name=align.encoder if on_hub else None)]
-    plan: dict[str, Any] = {
-        "all": resolved,
-        "prepare": Preparing(
-            settings=prepare,
-            fine_tunes=params.start_from is not None,
-            folders=local(prepare.backbone, prepare.embeddings),
-        ),
-        "align": Aligning(settings=align, max_k=params.align.max_k, folders=local(align.encoder)),
-        "runs": planned_runs(params, corpus, profile),
-        "decode": profile.decode,
-        "evaluate": Evaluating(settings=profile.evaluate, folders=local(profile.evaluate.bertscore)),
-        "export": Exporting(
-            seed=params.seeds[0], variants=list(dict.fromkeys(params.variants)), aligner=aligner
-        ),
-    }
-    with new_folder(paths.SETTINGS / corpus) as folder:
-        for name, record in plan.items():
-            records.save(folder / f"{name}.json", record)
+def start_config(params: Params) -> dict[str, Any] | None:
+    return read_json(paths.START / "config.json") if params.start_from else None
 
 
 def planned_runs(params: Params, corpus: str, profile: Profile) -> list[Run]:
-    def main_run(variant: Variant, seed: int) -> Run:
-        return Run(
+    runs = [run for variant in params.variants for run in main_runs(params, corpus, profile, variant)]
+    gpg, baseline = (main_runs(params, corpus, profile, variant)[0] for variant in ("gpg", "pointer_gen"))
+    runs += [*_sweep(gpg, baseline, params, profile), *_ablations(gpg, params, profile)]
+    return list({run.name: run for run in runs}.values())
+
+
+def main_runs(params: Params, corpus: str, profile: Profile, variant: Variant) -> list[Run]:
+    """One for each of the variant's seeds."""
+    return [
+        Run(
             corpus=corpus,
             name=f"{variant}-{seed}",
             variant=variant,
@@ -60,16 +59,8 @@ def planned_runs(params: Params, corpus: str, profile: Profile) -> list[Run]:
             precision=params.compute.precision,
             fine_tunes=params.start_from is not None,
         )
-
-    runs = [
-        main_run(variant, seed)
-        for variant in params.variants
         for seed in (params.seeds[:1] if variant in params.single_seed else params.seeds)
     ]
-    gpg = main_run("gpg", params.seeds[0])
-    baseline = main_run("pointer_gen", params.seeds[0])
-    runs += [*_sweep(gpg, baseline, params, profile), *_ablations(gpg, params, profile)]
-    return list({run.name: run for run in runs}.values())
 
 
 def _with_candidates(edit: EditSettings) -> EditSettings:

@@ -1,8 +1,4 @@
-"""The small files in which `intake` and `resolve` tell each later stage what to do.
-
-Only those two stages read params.yaml. Every other stage depends on the one record that concerns it, so
-DVC reruns it exactly when a value that it uses has changed.
-"""
+"""The small JSON files that one stage leaves for another."""
 
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,20 +6,13 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter
 from pydantic_core import to_jsonable_python
 
-from gpg.files import read_manifest, write_manifest
+from gpg.files import new_file, read_manifest, value_hash, write_manifest
 from gpg.pipeline import paths
 from gpg.settings.columns import FileSettings
-from gpg.settings.schema import (
-    ComputeSettings,
-    DownloadSettings,
-    EncoderSettings,
-    EvaluateSettings,
-    PrepareSettings,
-    Settings,
-    Variant,
-)
+from gpg.settings.schema import DownloadSettings, Settings
 
 FORMAT_VERSION = 1
+STAMP = "upstream.sha256"
 T = TypeVar("T")
 
 
@@ -34,38 +23,10 @@ class Named(Settings):
     sha256: str | None = None  # Only of a path.
 
 
-class Experiment(Settings):
-    profile: str
-    corpora: list[str]
-
-
 class Source(Settings):
     file: Named
     columns: FileSettings
     limits: DownloadSettings
-
-
-class Preparing(Settings):
-    settings: PrepareSettings
-    fine_tunes: bool
-    folders: list[Named]  # The local models among the settings.
-
-
-class Aligning(Settings):
-    settings: EncoderSettings
-    max_k: int
-    folders: list[Named]
-
-
-class Evaluating(Settings):
-    settings: EvaluateSettings
-    folders: list[Named]
-
-
-class Exporting(Settings):
-    seed: int
-    variants: list[Variant]
-    aligner: Named  # The Hugging Face encoder that the run aligns with, if it has one.
 
 
 def save(path: Path, value: Any) -> None:
@@ -76,6 +37,19 @@ def load(path: Path, kind: type[T]) -> T:
     return TypeAdapter(kind).validate_python(read_manifest(path, FORMAT_VERSION)["value"])
 
 
-def compute() -> ComputeSettings:
-    """Where to work. No stage depends on this record, because it decides no result."""
-    return load(paths.intake_file("compute"), ComputeSettings)
+def local_models(stage: paths.ModelUser, name: str | None) -> list[Named]:
+    """The model of this name with its hash, if it is a folder. Empty if it is on a hub."""
+    return [model for model in load(paths.models_file(stage), list[Named]) if model.name == name]
+
+
+def stamp(output: Path, *upstream: Any) -> None:
+    """Leaves in a stage's output the hash of what later stages read from further up the DAG.
+
+    A change up there then changes this output, so each stage need only depend on those just before it.
+    """
+    with new_file(output / STAMP) as temporary:
+        temporary.write_text(value_hash(upstream) + "\n")
+
+
+def stamp_of(output: Path) -> str:
+    return (output / STAMP).read_text()

@@ -39,8 +39,17 @@ class Run(Settings):
         return "-".join(filter(None, [*parts, self.side_study]))
 
     @property
+    def group(self) -> str:
+        """The runs of one group are trained by one stage."""
+        return "sweep" if self.role == "sweep" else self.ablation or self.variant
+
+    @property
     def folder(self) -> Path:
-        return paths.TRAINING / self.corpus / self.name
+        return paths.TRAINING / self.corpus / self.group / self.name
+
+    @property
+    def model_folder(self) -> Path:
+        return self.folder / WEIGHTS.parent
 
     def record(self) -> dict[str, Any]:
         """The curve and the best step; the key by which MLflow knows the run; what trained it."""

@@ -1,5 +1,6 @@
 """params.yaml as it is written. resolve.py works out what it comes to for a corpus."""
 
+import logging
 from collections.abc import Sequence
 from functools import reduce
 from pathlib import Path
@@ -9,6 +10,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 from ruamel.yaml import YAML, YAMLError
 
 from gpg.errors import ConfigError
+from gpg.files import new_file
 from gpg.settings.columns import FileSettings
 from gpg.settings.schema import (
     VARIANTS,
@@ -20,7 +22,11 @@ from gpg.settings.schema import (
     parse,
 )
 
+log = logging.getLogger(__name__)
+
 FILE = "params.yaml"
+# The sections of a profile that dvc.yaml lists as params.
+WATCHED_SECTIONS = ("prepare", "align", "model", "edit", "train", "sweep", "decode")
 
 # An aligner that needs no cache, or the other relation.
 Ablation = Literal["own", "attention", "random", "separable"]
@@ -87,3 +93,14 @@ def read_params(changes: Sequence[str] = ()) -> Params:
             "Add it, or set ablations=[]."
         )
     return params
+
+
+def add_missing_sections(profile: str) -> None:
+    """DVC refuses a stage whose param is not in the file. An empty section means the same as none."""
+    yaml = YAML()  # It keeps the comments and the layout.
+    values = yaml.load(Path(FILE))
+    if missing := [name for name in WATCHED_SECTIONS if name not in values["profiles"][profile]]:
+        values["profiles"][profile].update({name: {} for name in missing})
+        with new_file(Path(FILE)) as temporary:
+            yaml.dump(values, temporary)
+        log.info("%s: added the empty sections %s to %s, for DVC.", FILE, ", ".join(missing), profile)

@@ -39,14 +39,11 @@ class Resolved(Settings):
             sections[section][key] = _DEFAULTS[section][key]
         return Profile.model_validate(sections)
 
-    def surveyed(self) -> Sections:
-        """The values that `auto` stands for, where they have an effect."""
-        found: Sections = {}
-        for name, origin in self.origins.items():
-            if origin == AUTO and name not in self.unused:
-                section, key = name.split(".")
-                found.setdefault(section, {})[key] = getattr(getattr(self.values, section), key)
-        return found
+    def surveyed(self) -> dict[str, Any]:
+        """By key, the values that `auto` stands for, where they have an effect."""
+        sections = self.values.model_dump()
+        names = [name for name, origin in self.origins.items() if origin == AUTO and name not in self.unused]
+        return {key: sections[section][key] for section, key in (name.split(".") for name in names)}
 
 
 class _Draft:
@@ -85,7 +82,7 @@ def resolve(
     _take_top_level(draft, params)
     if start:
         _take_start(draft, start)
-    # The backbone of a start model is known only once the `start` stage has run.
+    # The backbone of a start model is known only once `intake` has copied it.
     if start or not params.start_from:
         _check_backbone(draft)
     values = draft.profile()

@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch import Tensor
-from tqdm import tqdm
 
 from gpg.errors import TrainingError
 from gpg.model.mixture import Mixture
 from gpg.model.weights import cpu_weights, load_weights
+from gpg.progress import progress_bar
 from gpg.settings.schema import TrainSettings
 from gpg.text.batches import by_length, epoch_batches, make_batch
 from gpg.text.store import Rows, TokenStore, fixed_subset
@@ -60,9 +60,7 @@ def fit(
     began_at = saved_at - progress.seconds
     batches = _batches(train, settings.batch_size, seed, *divmod(progress.step, per_epoch))
 
-    with tqdm(
-        desc=label, total=total, initial=progress.step, unit="step", mininterval=1, disable=not main
-    ) as bar:
+    with progress_bar(label, "step", total=total, initial=progress.step, disable=not main) as bar:
         while progress.step < total and progress.bad_validations < settings.patience:
             network.train()
             torch.manual_seed(_step_seed(seed, progress.step, accelerator.process_index))
@@ -85,7 +83,7 @@ def fit(
                 loss = _validation_loss(network, validation, update)
                 _require_finite(loss, label, progress.step, checkpoint)
                 progress.curve[-1]["validation_loss"] = loss
-                bar.set_postfix_str(f"validation loss {loss:.3f}")
+                bar.set_postfix_str(f"validation loss {loss:.3f}", refresh=False)
                 progress.bad_validations += 1
                 if progress.best_loss is None or loss < progress.best_loss:
                     best = cpu_weights(network, learned=True)

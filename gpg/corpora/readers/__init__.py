@@ -117,5 +117,5 @@ def log_reading(path: str, reading: Reading) -> None:
         log.info("%s: read as %s.", name, "; ".join(remarks))
     if reading.marked:
         log.info("%s: sentence marks became line breaks in %s row(s).", path, f"{reading.marked:,}")
-    for reason, count in sorted((+reading.skipped).items()):
-        log.warning("%s: skipped %s row(s): %s.", path, f"{count:,}", reason)
+    if skipped := [f"{count:,} row(s): {reason}" for reason, count in sorted((+reading.skipped).items())]:
+        log.warning("%s: skipped %s.", path, "; ".join(skipped))

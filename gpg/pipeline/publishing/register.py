@@ -13,12 +13,11 @@ from gpg.evaluation.report.examples import marked_words
 from gpg.evaluation.report.opening import MODELS
 from gpg.evaluation.report.report import files_without_quotes
 from gpg.files import checkout, write_files
-from gpg.pipeline import paths, records
-from gpg.pipeline.records import Exporting
+from gpg.pipeline import paths
+from gpg.pipeline.plan import Plan
 from gpg.pipeline.runs import Run
 from gpg.pipeline.training.live import flat, open_run
-from gpg.settings.params import read_params
-from gpg.settings.schema import DecodeSettings
+from gpg.settings.params import Params
 from gpg.text.pairs import load_pairs, split_file
 from gpg.tracking import attachments
 from gpg.tracking.registry import register
@@ -33,13 +32,12 @@ SCORES = ("rouge1", "rouge2", "rougeL", "bertscore", "ppl_word")
 MARKS = {"copied": "{0}", "edited": "[{1} → {0}]", "generated": "<{0}>"}
 
 
-def register_all() -> None:
+def register_all(params: Params) -> None:
     """MLflow holds no result of its own, so after a fault of its store the next run catches up."""
-    params = read_params()
     try:
         with tracking(checkout()) as tracker:
             for corpus in params.corpora:
-                _register_corpus(tracker, params.profile, corpus, params.tracking.send_examples)
+                _register_corpus(tracker, Plan(corpus))
     except TrackingError as error:
         fault = f"Registration failed; the models and the report are safe. {error}"
         if "DVC_EXP_NAME" not in os.environ:
@@ -47,18 +45,17 @@ def register_all() -> None:
         log.error("error: %s", fault)  # DVC would discard an experiment whose last stage fails.
 
 
-def _register_corpus(tracker: Tracker, profile: str, corpus: str, send_examples: bool) -> None:
-    decode = flat("decode", records.load(paths.settings_file(corpus, "decode"), DecodeSettings).model_dump())
-    seed = records.load(paths.settings_file(corpus, "export"), Exporting).seed
+def _register_corpus(tracker: Tracker, plan: Plan) -> None:
+    corpus, profile, seed = plan.corpus, plan.params.profile, plan.params.seeds[0]
+    decode, versions = flat("decode", plan.profile.decode.model_dump()), []
     prepared, examples = Prepared.open(paths.PREPARED / corpus), load_examples(paths.examples_file(corpus))
     analysis = Analysis.load(paths.analysis_file(corpus))
-    for run in records.load(paths.settings_file(corpus, "runs"), list[Run]):
+    for run in plan.runs:
         record, evaluation = run.record(), Evaluation.load(paths.evaluation_file(corpus, run.name))
         # A record of the first release has no times, and its run keeps those that MLflow has.
         started = record["ended"] - record["seconds"] if "seconds" in record else None
-        run_id = open_run(
-            tracker, run.model_copy(update={"precision": record["precision"]}), record["key"], started
-        )
+        as_trained = run.model_copy(update={"precision": record["precision"]})
+        run_id = open_run(tracker, profile, as_trained, record["key"], started)
         figures = {f"validation_{name}": value for name, value in evaluation.validation.items()}
         figures |= {f"test_{name}": value for name, value in evaluation.test.items()}
         if run.role == "main" and run.seed == seed:
@@ -69,13 +66,14 @@ def _register_corpus(tracker: Tracker, profile: str, corpus: str, send_examples:
             tags = {} if run.role == "sweep" else decode
             tracker.log_figures(run_id, figures | {"best_step": record["best_step"]}, tags)
             attachments.log_corpus(tracker, run_id, corpus, prepared.folder, prepared.hash, prepared.pairs)
-            may_quote = send_examples or attachments.stay_here(tracker, run_id)
+            may_quote = plan.params.tracking.send_examples or attachments.stay_here(tracker, run_id)
             if may_quote and (run.role == "main" or (run.role == "ablation" and run.side_study)):
                 attachments.log_examples(tracker, run_id, _example_rows(run, examples, seed))
             if run.role == "main":
                 _log_report(tracker, run_id, paths.REPORTS / profile, may_quote)
             if run.role == "main" and run.seed == seed:
-                _register_model(tracker, run, run_id, profile, prepared, figures)
+                versions.append(_register_model(tracker, run, run_id, profile, prepared, figures))
+    log.info("Registered in MLflow: %s.", ", ".join(versions))
 
 
 def _log_report(tracker: Tracker, run_id: str, report: Path, may_quote: bool) -> None:
@@ -112,7 +110,7 @@ def _example_rows(run: Run, examples: list[Example], exported_seed: int) -> list
 
 def _register_model(
     tracker: Tracker, run: Run, run_id: str, profile: str, prepared: Prepared, figures: dict[str, float]
-) -> None:
+) -> str:
     name, in_workspace = f"{run.corpus}-{profile}-{run.variant}", Path.cwd().resolve() == checkout()
     number = register(tracker, name, paths.MODELS / run.corpus / run.variant, run_id, in_workspace)
     of_model = (
@@ -124,4 +122,4 @@ def _register_model(
     )
     scores = {key: value for key, value in figures.items() if key.partition("_")[2] in SCORES}
     attachments.describe_version(tracker, name, number, of_model, of_version, scores)
-    log.info("%s is version %s of %s.", run.label, number, name)
+    return f"{name}/{number}"

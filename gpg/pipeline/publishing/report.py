@@ -8,49 +8,48 @@ from gpg.evaluation.record import Evaluation
 from gpg.evaluation.report.report import CorpusFacts, write_report
 from gpg.files import read_json
 from gpg.pipeline import paths, records
+from gpg.pipeline.plan import Plan
 from gpg.pipeline.publishing.figures_for_dvc import write_metrics, write_plots
-from gpg.pipeline.records import Experiment
 from gpg.pipeline.runs import Run
-from gpg.settings.resolve import Resolved
+from gpg.settings.params import read_params
 from gpg.training.prepare.prepared import Prepared
 
 log = logging.getLogger(__name__)
 
 
 def report_all() -> None:
-    experiment = records.load(paths.intake_file("experiment"), Experiment)
+    params = read_params()
     results: list[Evaluation] = []
     sweep: list[Evaluation] = []
     runs: list[Run] = []
     facts, analyses, settings = {}, {}, {}
-    for corpus in experiment.corpora:
-        own = records.load(paths.settings_file(corpus, "runs"), list[Run])
-        swept = {paths.evaluation_file(corpus, run.name) for run in own if run.role == "sweep"}
-        for file in sorted((paths.EVALUATION / corpus).iterdir()):
+    for corpus in params.corpora:
+        plan = Plan(corpus)
+        swept = {paths.evaluation_file(corpus, run.name) for run in plan.runs if run.role == "sweep"}
+        for file in sorted((paths.EVALUATION / corpus).glob("*.json")):
             (sweep if file in swept else results).append(Evaluation.load(file))
-        settings[corpus] = records.load(paths.settings_file(corpus, "all"), Resolved)
-        facts[corpus] = _facts(corpus, settings[corpus], own)
+        settings[corpus], facts[corpus] = plan.resolved, _facts(plan)
         analyses[corpus] = Analysis.load(paths.analysis_file(corpus))
-        runs += own
-    examples = [one for corpus in experiment.corpora for one in load_examples(paths.examples_file(corpus))]
-    folder = paths.REPORTS / experiment.profile
-    write_report(folder, experiment.profile, results, sweep, facts, analyses, examples)
+        runs += plan.runs
+    examples = [one for corpus in params.corpora for one in load_examples(paths.examples_file(corpus))]
+    folder = paths.REPORTS / params.profile
+    write_report(folder, params.profile, results, sweep, facts, analyses, examples)
     records.save(folder / "settings.json", settings)
     write_metrics(runs, results)
     write_plots(runs, sweep)
-    log.info("Open %s", folder / "index.html")
+    log.info("Wrote %s.", folder / "index.html")
 
 
-def _facts(corpus: str, resolved: Resolved, runs: list[Run]) -> CorpusFacts:
-    raw, profile = read_json(paths.RAW / corpus / "corpus.json"), resolved.values
+def _facts(plan: Plan) -> CorpusFacts:
+    raw, profile = read_json(paths.RAW / plan.corpus / "corpus.json"), plan.resolved.values
     return CorpusFacts(
-        **Prepared.open(paths.PREPARED / corpus).pairs,
+        **Prepared.open(paths.PREPARED / plan.corpus).pairs,
         backbone=profile.prepare.backbone,
         aligner=profile.align.encoder,
         sweep_budget=profile.sweep.budget,
         official=raw["written"] == raw["official_counts"],
-        precision=" and ".join(sorted({run.record()["precision"] for run in runs})),
+        precision=" and ".join(sorted({run.record()["precision"] for run in plan.runs})),
         bertscore=profile.evaluate.bertscore,
-        notices=tuple(resolved.notices),
+        notices=tuple(plan.resolved.notices),
         pointing_bonus=profile.train.pointing_bonus,
     )

@@ -6,15 +6,17 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
-ROOT = Path(__file__).parents[2]  # Holds gpg/, and in a checkout stages/ too.
+ROOT = Path(__file__).parents[3]  # Holds gpg/, and in a checkout stages/ too.
 # These find, move, check or log things, and compute no result. Settings count by their values.
-PLUMBING = frozenset(
-    [
-        *("gpg", "stages", "gpg.errors", "gpg.files", "gpg.startup", "gpg.loading", "gpg.tracking.runs"),
-        *("gpg.settings.schema", "gpg.settings.columns", "gpg.pipeline.paths", "gpg.pipeline.records"),
-        *("gpg.pipeline.results.code", "gpg.pipeline.results.store", "gpg.corpora.revisions"),
-    ]
+PLUMBING = (
+    *("gpg.errors", "gpg.files", "gpg.progress", "gpg.startup", "gpg.loading", "gpg.tracking.runs"),
+    *("gpg.settings", "gpg.pipeline.plan", "gpg.pipeline.paths", "gpg.pipeline.records"),
+    *("gpg.pipeline.results", "gpg.corpora.revisions"),
 )
+
+
+def is_plumbing(module: str) -> bool:
+    return module in ("gpg", "stages") or any(f"{module}.".startswith(f"{name}.") for name in PLUMBING)
 
 
 def module_file(module: str) -> Path | None:
@@ -35,7 +37,7 @@ def code_hashes(modules: Iterable[str], without: Collection[str] = ()) -> dict[s
     waiting = [module.partition(":")[0] for module in modules]
     while waiting:
         module = waiting.pop()
-        if module in found or module in PLUMBING or module in without or not (file := module_file(module)):
+        if module in found or is_plumbing(module) or module in without or not (file := module_file(module)):
             continue
         found[module], imported = _read(file.read_bytes())
         waiting += [*imported, module.rpartition(".")[0]]

@@ -1,13 +1,14 @@
-"""Gives the results of release 7b433ac the keys that today's code looks for.
+"""Takes over the models, checkpoints and alignment caches of earlier releases, so that none is made again.
 
-That release named a training by a hash of its settings, data and code. The hash is worked out again here,
-for each run that params.yaml asks for, and so only a model that answers params.yaml is taken over. Today's
-code trains as that release did, but for rounding, which is why this is right; whoever has changed the
-training code since should not upgrade, and let `dvc repro` train.
+A key holds the hashes of the code, so new code alone would retrain everything. But today's code, as we ship
+it, trains and aligns as those releases did, but for rounding. fingerprints.json has its hashes under "today",
+and those of each release. With them we work out the key that a release gave to the same settings and data.
+Code that a user has edited, now or then, has other hashes, and nothing is taken over for it.
 """
 
-import logging
 import shutil
+from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,101 +16,74 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from gpg.errors import DataError
-from gpg.files import new_file, path_hash, read_json, value_hash, write_json
+from gpg.files import checkout, path_hash, read_json, value_hash, write_json
 from gpg.model.folder import TrainedModel
 from gpg.pipeline import paths
-from gpg.pipeline.intake import take_in
-from gpg.pipeline.plan import planned_runs, resolve_corpus, write_plan
+from gpg.pipeline.plan import Plan
+from gpg.pipeline.results.store import MANIFEST, Result
 from gpg.pipeline.runs import RECORD, WEIGHTS, Run
-from gpg.pipeline.training.align import alignment_result
-from gpg.pipeline.training.keys import checkpoint_of
-from gpg.pipeline.training.train import Training, planned_trainings
-from gpg.settings.params import FILE, Params
-from gpg.settings.resolve import load_params
-from gpg.training.align.cache import Alignment
+from gpg.settings.params import FILE
 from gpg.training.prepare.prepared import Prepared
 
-log = logging.getLogger(__name__)
-
-# The hashes of that release's training code, and of its code for candidates.
-TRAINING_CODE = [
-    "a1c550cd84f85398f2787d10fb9c1c59433da76d0fb315914eca47086324aa2c",
-    "0d5bc0452197304b14b2972f606c38f07b202351b9f8323bae5c84202377930d",
-    "ed1b324080dbe17ea80d7d588c38985cd5559ebd997d45aaaf458e74e237cedf",
-    "b6e3b656a2b2df8af097fdefd38ff26b0d8b1460b45c663323828f3de1c0c4c8",
-    "2f6e65df32e1027cec9e54578ccbcb0cf93d72e6f08933055acc79ea415c5c82",
-]
-CANDIDATE_CODE = [
-    "d407ff5cfdce18cdf0c6e32cf86efb1c84bc6c6901c9b51acf122400767dcc25",
-    "f0a9d1275d94fdd2c2e98d9d2e024bbce6818ce82bf9cec5ac32c2125308726c",
-]
+FINGERPRINTS_FILE = Path(__file__).with_name("fingerprints.json")
+FINGERPRINTS = read_json(FINGERPRINTS_FILE)
 
 
-def upgrade_checkout() -> None:
-    """Only adds to the store, so it can be repeated."""
-    params = load_params()
-    for corpus in params.corpora:
-        if not (paths.ALIGNMENT / corpus).is_dir():
-            raise DataError(
-                f"{paths.ALIGNMENT / corpus}: missing, so there is no run of {corpus} to keep. "
-                "Run `dvc pull` with the old code first, or `dvc repro` to train."
-            )
-    take_in(params)
-    for corpus in params.corpora:
-        resolved = resolve_corpus(params, corpus)
-        write_plan(params, corpus, resolved)
-        if _is_aligned_as_asked(params, corpus):
-            alignment_result(corpus).keep(
-                partial(shutil.copytree, paths.ALIGNMENT / corpus, dirs_exist_ok=True)
-            )
-        # That release hashed the settings that have no effect too.
-        as_written = planned_runs(params, corpus, resolved.values)
-        for training, run in zip(planned_trainings(corpus, params.compute), as_written, strict=True):
-            log.info("%s/%s: %s.", corpus, run.name, _take_over(training, _old_key(run)))
-    log.info("Now run `dvc repro`.")
+def take_over_alignment(plan: Plan, result: Result) -> None:
+    if not _is_wanted(result):
+        return
+    folder = replace(result, code=_code_of_211699e(["alignment"])).find()
+    if folder is None and _is_aligned_by_7b433ac(plan):
+        folder = paths.ALIGNMENT / plan.corpus
+    if folder:
+        result.keep(partial(shutil.copytree, folder, dirs_exist_ok=True, ignore=lambda *_: [MANIFEST]))
 
 
-def _take_over(training: Training, old_key: str) -> str:
-    run, precision, result = training
-    if result.is_made():
-        return "kept"
-    old_name = f"{run.label}-{old_key}"
-    ablation = paths.TRAINING / f"{run.corpus}.ablations" / str(run.ablation)
-    for old in (run.folder, ablation, paths.store() / "runs" / old_name):
-        if (old / RECORD).exists() and read_json(old / RECORD)["key"] == old_key and _is_whole(old / "model"):
-            facts = {"precision": precision, "asked_precision": run.precision}
-            result.keep(partial(_copy_run, old, facts))
-            return "kept"
-    checkpoint = paths.store() / "checkpoints" / f"{old_name}.safetensors"
-    if not checkpoint.exists():
-        return "no model of these settings and data is here, so it will be trained"
-    with new_file(checkpoint_of(result)) as temporary:
-        shutil.copyfile(checkpoint, temporary)
-    return "will go on from its checkpoint"
+def take_over_training(plan: Plan, run: Run, result: Result, parts: Iterable[str]) -> None:
+    """`parts` are the model's backbone and head. The record keeps its old key, and so its run in MLflow."""
+    if not _is_wanted(result):
+        return
+    place = checkout() / paths.TRAINING / run.corpus / run.name  # Where both releases kept a run.
+    code = _code_of_211699e(["training with candidates" if run.k else "training", *parts])
+    earlier, first_key = replace(result, code=code, place=place), _key_of_7b433ac(plan, run)
+    first_name = f"{run.label}-{first_key}"
+    ablation = checkout() / paths.TRAINING / f"{run.corpus}.ablations" / str(run.ablation)
+    first = [place, ablation, earlier.stored.with_name(first_name)]
+    if folder := earlier.find() or next((one for one in first if _is_run_of_7b433ac(one, first_key)), None):
+        # Release 7b433ac did not record a precision, so it is taken to be what params.yaml says.
+        facts = {"precision": result.settings["precision"], "asked_precision": run.precision}
+        result.keep(partial(_copy_run, folder, facts))
+        if folder == place:
+            shutil.rmtree(place)  # It is no stage's output any more.
+    for checkpoint in (earlier.checkpoint, earlier.checkpoint.with_stem(first_name)):
+        if checkpoint.exists() and not result.checkpoint.exists():
+            checkpoint.rename(result.checkpoint)
 
 
-def _is_whole(model: Path) -> bool:
-    try:
-        TrainedModel.load(model)
-    except DataError as error:
-        log.warning("%s", error)
-        return False
-    return True
+def _is_wanted(result: Result) -> bool:
+    return result.code.items() <= FINGERPRINTS["today"].items() and not result.find()
+
+
+def _code_of_211699e(pieces: Iterable[str]) -> dict[str, str]:
+    """The hashes of all the modules behind these pieces of work."""
+    known = FINGERPRINTS["211699e"]
+    modules = " ".join(known["modules"].get(piece, "") for piece in pieces).split()
+    return {module: known["hashes"][module] for module in modules}
 
 
 def _copy_run(old: Path, facts: dict[str, Any], out: Path) -> None:
-    """The record keeps its old key, so the model stays the same run in MLflow."""
     (out / WEIGHTS).parent.mkdir()
     shutil.copyfile(old / WEIGHTS, out / WEIGHTS)
-    write_json(out / RECORD, read_json(old / RECORD) | facts)
+    write_json(out / RECORD, facts | read_json(old / RECORD))
 
 
-def _old_key(run: Run) -> str:
-    identity = run.model_dump(
-        include={"corpus", "variant", "seed", "model", "edit", "train", "fine_tunes", "budget"}
-    )
+def _key_of_7b433ac(plan: Plan, run: Run) -> str:
+    known = FINGERPRINTS["7b433ac"]
+    identity = run.model_dump(include={"corpus", "variant", "seed", "edit", "fine_tunes", "budget"})
+    # That release hashed the settings that have no effect too.
+    identity |= plan.resolved.values.model_dump(include={"model", "train"})
     identity["ablation"] = ablation = run.side_study if run.role == "ablation" else None
-    identity["code"] = TRAINING_CODE + (CANDIDATE_CODE if run.k else [])
+    identity["code"] = known["training"] + (known["candidates"] if run.k else [])
     identity["data"] = Prepared.open(paths.PREPARED / run.corpus).hash
     if run.fine_tunes:
         identity["start"] = path_hash(paths.START)
@@ -120,16 +94,25 @@ def _old_key(run: Run) -> str:
     return value_hash(identity)[:16]
 
 
-def _is_aligned_as_asked(params: Params, corpus: str) -> bool:
+def _is_run_of_7b433ac(folder: Path, key: str) -> bool:
+    """That release kept no hash of the weights, so loading them has to show that they are whole."""
+    try:
+        return read_json(folder / RECORD)["key"] == key and bool(TrainedModel.load(folder / "model"))
+    except (FileNotFoundError, DataError):
+        return False
+
+
+def _is_aligned_by_7b433ac(plan: Plan) -> bool:
     """A cache of that release does not hold all of its settings. DVC's lock file does."""
-    lock = Path("dvc.lock")
-    stages = YAML(typ="safe").load(lock)["stages"] if lock.exists() else {}
+    params, lock, cache = plan.params, Path("dvc.lock"), paths.ALIGNMENT / plan.corpus / "alignment.json"
+    if not (lock.exists() and cache.exists()):
+        return False
     asked = {
         "align.encoder": params.align.encoder,
         "align.max_k": params.align.max_k,
         f"profiles.{params.profile}.align": params.profiles[params.profile].get("align"),
     }
-    same_data = (
-        Alignment.open(paths.ALIGNMENT / corpus).prepared_hash == Prepared.open(paths.PREPARED / corpus).hash
-    )
-    return same_data and stages.get(f"align@{corpus}", {}).get("params", {}).get(FILE) == asked
+    stage = YAML(typ="safe").load(lock)["stages"].get(f"align@{plan.corpus}", {})
+    if stage.get("params", {}).get(FILE) != asked:
+        return False
+    return read_json(cache)["prepared_hash"] == Prepared.open(paths.PREPARED / plan.corpus).hash

@@ -50,8 +50,14 @@ class Result:
     def stored(self) -> Path:
         return paths.store() / self.kind / f"{self.label}-{self.key}"
 
-    def is_made(self) -> bool:
-        return self._is_in(self.stored) or (self.place is not None and self._is_in(self.place))
+    @property
+    def checkpoint(self) -> Path:
+        """Where a training that is not finished goes on from."""
+        return paths.store() / "checkpoints" / f"{self.stored.name}.safetensors"
+
+    def find(self) -> Path | None:
+        """A whole copy, if there is one."""
+        return next((folder for folder in (self.place, self.stored) if folder and self._is_in(folder)), None)
 
     def put_in_place(self, make: Make) -> None:
         """Afterwards the result is both in the store and in its place."""
@@ -107,5 +113,5 @@ def _manifest(folder: Path) -> dict[str, Any]:
 
 def keep_only(folder: Path, results: Collection[Result]) -> None:
     """Clears a stage's output of what earlier experiments left there."""
-    for left in set(folder.iterdir()) - {result.place for result in results}:
+    for left in set(folder.glob("*")) - {result.place for result in results}:
         shutil.rmtree(left) if left.is_dir() else left.unlink()

@@ -1,5 +1,6 @@
 """Studies a corpus's exported models: alignment, edits, the dial, examples."""
 
+import logging
 from dataclasses import asdict
 
 from gpg.corpora.links import LinkedPair
@@ -13,52 +14,45 @@ from gpg.inference.tracing import retrace
 from gpg.model.device import choose_device
 from gpg.model.folder import TrainedModel
 from gpg.pipeline import paths, records
+from gpg.pipeline.plan import Plan
 from gpg.text.pairs import Pair
 from gpg.tracing.words import Written, load_written
 from gpg.training.prepare.prepared import Prepared
+
+log = logging.getLogger(__name__)
 
 
 class Exported:
     """The exported models by variant, and what they wrote."""
 
-    def __init__(self, corpus: str) -> None:
-        self.corpus, self.plan = (
-            corpus,
-            records.load(paths.settings_file(corpus, "export"), records.Exporting),
-        )
-        self.device, self.prepared = (
-            choose_device(records.compute().device),
-            Prepared.open(paths.PREPARED / corpus),
-        )
+    def __init__(self, plan: Plan) -> None:
+        self.corpus, self.runs = plan.corpus, plan.exported
+        self.device = choose_device(plan.params.compute.device)
+        self.prepared = Prepared.open(paths.PREPARED / plan.corpus)
         self.models = {
-            str(variant): TrainedModel.load(paths.MODELS / corpus / variant, self.device)
-            for variant in self.plan.variants
+            variant: TrainedModel.load(paths.MODELS / plan.corpus / variant, self.device)
+            for variant in self.runs
         }
 
     def written(self, variant: str, split: str) -> list[Written]:
-        return load_written(
-            paths.words_file(paths.SUMMARIES / self.corpus / f"{variant}-{self.plan.seed}", split)
-        )
+        return load_written(paths.words_file(paths.SUMMARIES / self.corpus / self.runs[variant].name, split))
 
     def decoded(self, variant: str, split: str) -> tuple[TrainedModel, list[Pair], list[Written]]:
         return self.models[variant], self.prepared.held_out(split)[1], self.written(variant, split)
 
     def rouge1(self, variant: str) -> list[float]:
-        return Evaluation.load(paths.evaluation_file(self.corpus, f"{variant}-{self.plan.seed}")).documents[
-            "rouge1"
-        ]
+        evaluation = Evaluation.load(paths.evaluation_file(self.corpus, self.runs[variant].name))
+        return evaluation.documents["rouge1"]
 
     def first_of(self, *wanted: str) -> str | None:
         return next((variant for variant in wanted if variant in self.models), None)
 
 
-def analyse_corpus(corpus: str) -> None:
-    exported = Exported(corpus)
-    analysis = Analysis(seed=exported.plan.seed)
+def analyse_corpus(plan: Plan) -> None:
+    corpus, exported, analysis = plan.corpus, Exported(plan), Analysis(seed=plan.params.seeds[0])
+    log.info("Analysing where the words of %s's summaries come from.", corpus)
     for name, pairs in records.load(paths.intake_file("links"), dict[str, list[LinkedPair]]).items():
-        analysis.links[name] = measure_links(
-            pairs, exported.models, exported.plan.aligner.name, exported.device
-        )
+        analysis.links[name] = measure_links(pairs, exported.models, plan.hub_aligner, exported.device)
     if editor := exported.first_of("gpg", "gpg_ptr"):
         analysis.edits = analyse_edits(*exported.decoded(editor, "test"))
     if gated := exported.first_of("gpg", "pointer_gen"):

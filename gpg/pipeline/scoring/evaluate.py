@@ -1,8 +1,9 @@
-"""Scores every trial of a corpus, and the lead baseline beside them."""
+"""Decodes and scores every trial of a corpus, and the lead baseline beside them."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from pathlib import Path
 
 from gpg.corpora.further_tests import are_seen
 from gpg.evaluation.lead import evaluate_lead
@@ -10,7 +11,9 @@ from gpg.evaluation.metrics import Columns, figures_of, score_summaries
 from gpg.evaluation.record import SEEN_SOURCES, WHOLE_SET, Evaluation
 from gpg.files import new_folder
 from gpg.pipeline import paths, records
-from gpg.pipeline.results.store import keep_only
+from gpg.pipeline.plan import Plan
+from gpg.pipeline.results.store import Result, keep_only
+from gpg.pipeline.scoring.decode import decode, summaries_result
 from gpg.pipeline.scoring.likelihood import likelihood_result, measure_likelihood
 from gpg.pipeline.scoring.optional_metrics import OptionalMetrics
 from gpg.pipeline.scoring.trials import Trial, held_out_pairs, trials
@@ -20,15 +23,16 @@ from gpg.training.prepare.prepared import Prepared
 log = logging.getLogger(__name__)
 
 
-def evaluate_corpus(corpus: str) -> None:
-    planned = trials(corpus)
+def evaluate_corpus(plan: Plan) -> None:
+    corpus, planned = plan.corpus, trials(plan)
+    log.info("Decoding and scoring the %d models of %s.", len(plan.runs), corpus)
+    decoded = [trial for trial in planned if trial.is_decoded]
+    _put_in_place(paths.SUMMARIES / corpus, decoded, summaries_result, decode)
     # A further test set has no token ids, and so no perplexity.
-    likelihoods = [(trial, likelihood_result(trial)) for trial in planned if trial.test_set is None]
-    for trial, result in likelihoods:
-        result.put_in_place(partial(measure_likelihood, trial))
-    keep_only(paths.LIKELIHOOD / corpus, [result for _, result in likelihoods])
+    with_ids = [trial for trial in planned if trial.test_set is None]
+    _put_in_place(paths.LIKELIHOOD / corpus, with_ids, likelihood_result, measure_likelihood)
 
-    optional, by_test_set = OptionalMetrics(corpus), held_out_pairs(corpus)
+    optional, by_test_set = OptionalMetrics(plan), held_out_pairs(corpus)
     evaluations: dict[str, Evaluation] = {}
     for test_set, pairs in by_test_set.items():
         for name, rows, seen in _scored_rows(corpus, test_set, pairs["test"]):
@@ -46,6 +50,20 @@ def evaluate_corpus(corpus: str) -> None:
     with new_folder(paths.EVALUATION / corpus) as folder:
         for file, evaluation in evaluations.items():
             evaluation.save(folder / paths.evaluation_file(corpus, file).name)
+        trainings = [(run.record()["curve"], run.record()["precision"]) for run in plan.runs]
+        records.stamp(folder, records.stamp_of(paths.PREPARED / corpus), trainings)
+
+
+def _put_in_place(
+    folder: Path,
+    planned: list[Trial],
+    result_of: Callable[[Trial], Result],
+    make: Callable[[Trial, Path], None],
+) -> None:
+    results = [result_of(trial) for trial in planned]
+    for trial, result in zip(planned, results, strict=True):
+        result.put_in_place(partial(make, trial))
+    keep_only(folder, results)
 
 
 def _scored_rows(

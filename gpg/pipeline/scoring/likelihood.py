@@ -13,7 +13,7 @@ from gpg.training.prepare.prepared import Prepared
 def likelihood_result(trial: Trial) -> Result:
     folder = paths.PREPARED / trial.run.corpus
     ids = {file.name: path_hash(file) for split in trial.pairs for file in folder.glob(f"{split}.*")}
-    inputs = {"model": path_hash(trial.model_folder), "references": value_hash(ids)}
+    inputs = {"model": path_hash(trial.run.model_folder), "references": value_hash(ids)}
     place = paths.LIKELIHOOD / trial.run.corpus / trial.name
     return Result("likelihood", trial.run.label, place, {}, inputs, trial.code(__name__))
 

@@ -8,26 +8,24 @@ from gpg.corpora.revisions import resolved_revision
 from gpg.evaluation.bertscore import BertScore
 from gpg.files import value_hash
 from gpg.model.device import choose_device
-from gpg.pipeline import paths, records
+from gpg.pipeline import records
+from gpg.pipeline.plan import Plan
 from gpg.pipeline.results.code import code_hashes
 from gpg.pipeline.results.store import Result
 from gpg.text.pairs import Pair
 
 
 class OptionalMetrics:
-    def __init__(self, corpus: str) -> None:
-        self.corpus, self.plan = (
-            corpus,
-            records.load(paths.settings_file(corpus, "evaluate"), records.Evaluating),
-        )
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self.settings = plan, plan.profile.evaluate
 
     @cached_property
     def _scorer(self) -> BertScore:
-        settings, device = self.plan.settings, choose_device(records.compute().device)
+        settings, device = self.settings, choose_device(self.plan.params.compute.device)
         return BertScore(str(settings.bertscore), settings.bertscore_layer, device, "evaluate.bertscore")
 
     def __call__(self, pairs: Sequence[Pair], summaries: Sequence[str]) -> dict[str, list[float]]:
-        if not (encoder := self.plan.settings.bertscore):
+        if not (encoder := self.settings.bertscore):
             return {}
         references = [pair.references for pair in pairs]
 
@@ -36,6 +34,7 @@ class OptionalMetrics:
             records.save(out / "revision.json", resolved_revision(encoder))
 
         inputs = {"texts": value_hash([summaries, references])}
-        result = Result("bertscore", self.corpus, None, dict(self.plan), inputs, code_hashes([__name__]))
+        settings = {"settings": self.settings, "folders": records.local_models("evaluate", encoder)}
+        result = Result("bertscore", self.plan.corpus, None, settings, inputs, code_hashes([__name__]))
         result.keep(make)
         return {"bertscore": records.load(result.stored / "values.json", list[float])}

@@ -1,6 +1,5 @@
 """What each run is tried on: its corpus's validation and test pairs, and any further test sets."""
 
-from pathlib import Path
 from typing import NamedTuple
 
 from gpg.files import read_json
@@ -8,6 +7,7 @@ from gpg.model.assembly import ModelConfig
 from gpg.model.device import choose_device
 from gpg.model.folder import TrainedModel
 from gpg.pipeline import paths, records
+from gpg.pipeline.plan import Plan
 from gpg.pipeline.results.code import code_hashes
 from gpg.pipeline.runs import Run
 from gpg.text.pairs import SPLITS, Pair
@@ -19,6 +19,7 @@ Splits = dict[str, list[Pair]]
 class Trial(NamedTuple):
     """One model on one set of pairs."""
 
+    plan: Plan
     run: Run
     test_set: str | None  # None for the corpus's own pairs.
     pairs: Splits
@@ -28,22 +29,18 @@ class Trial(NamedTuple):
         return paths.on_test_set(self.run.name, self.test_set)
 
     @property
-    def model_folder(self) -> Path:
-        return self.run.folder / "model"
-
-    @property
     def is_decoded(self) -> bool:
         """A point of the sweep needs only its perplexity."""
         return self.run.role != "sweep"
 
     def code(self, module: str) -> dict[str, str]:
         """The code that a module runs on this model."""
-        saved = read_json(self.model_folder / "config.json")
+        saved = read_json(self.run.model_folder / "config.json")
         config = ModelConfig(**{key: saved[key] for key in ModelConfig.model_fields if key in saved})
         return code_hashes([module, *config.parts()])
 
     def load_model(self) -> TrainedModel:
-        return TrainedModel.load(self.model_folder, choose_device(records.compute().device))
+        return TrainedModel.load(self.run.model_folder, choose_device(self.plan.params.compute.device))
 
 
 def held_out_pairs(corpus: str) -> dict[str | None, Splits]:
@@ -55,11 +52,11 @@ def held_out_pairs(corpus: str) -> dict[str | None, Splits]:
     return found
 
 
-def trials(corpus: str) -> list[Trial]:
+def trials(plan: Plan) -> list[Trial]:
     """Only main runs are tried on further test sets. A sweep's validation loss is in its curve."""
     return [
-        Trial(run, test_set, {"test": pairs["test"]} if run.role == "sweep" else pairs)
-        for test_set, pairs in held_out_pairs(corpus).items()
-        for run in records.load(paths.settings_file(corpus, "runs"), list[Run])
+        Trial(plan, run, test_set, {"test": pairs["test"]} if run.role == "sweep" else pairs)
+        for test_set, pairs in held_out_pairs(plan.corpus).items()
+        for run in plan.runs
         if run.role == "main" or test_set is None
     ]

@@ -1,35 +1,59 @@
 """A corpus's alignment cache, as a result in the store."""
 
+import logging
 from pathlib import Path
 
-from gpg.files import path_hash
+from gpg.files import located, path_hash
 from gpg.model.device import choose_device
 from gpg.pipeline import paths, records
-from gpg.pipeline.records import Aligning
+from gpg.pipeline.plan import Plan
 from gpg.pipeline.results.code import code_hashes
+from gpg.pipeline.results.releases import take_over_alignment
 from gpg.pipeline.results.store import Result
 from gpg.settings.schema import ELMO_ALIGNERS
 from gpg.training.align.build import build_alignment
+from gpg.training.align.elmo.weights import install_weights
 from gpg.training.prepare.prepared import Prepared
+
+log = logging.getLogger(__name__)
 
 # AllenNLP's side of the work runs as a script, so no import leads to it.
 CODE = (__name__, "gpg.training.align.elmo.worker")
 
 
-def alignment_result(corpus: str) -> Result:
-    plan = records.load(paths.settings_file(corpus, "align"), Aligning)
-    inputs = {"prepared": Prepared.open(paths.PREPARED / corpus).hash}
-    if plan.settings.encoder in ELMO_ALIGNERS:
-        inputs["elmo"] = path_hash(paths.ELMO)
-    return Result("alignment", corpus, paths.ALIGNMENT / corpus, dict(plan), inputs, code_hashes(CODE))
+def alignment_result(plan: Plan) -> Result:
+    """Also takes over the cache of an earlier release."""
+    align = plan.profile.align
+    folders = records.local_models("align", align.encoder)
+    settings = {"settings": align, "max_k": plan.params.align.max_k, "folders": folders}
+    inputs = {"prepared": Prepared.open(paths.PREPARED / plan.corpus).hash}
+    if elmo := _elmo_weights(plan):
+        inputs["elmo"] = path_hash(elmo)
+    place = paths.ALIGNMENT / plan.corpus
+    result = Result("alignment", plan.corpus, place, settings, inputs, code_hashes(CODE))
+    take_over_alignment(plan, result)
+    return result
 
 
-def align_corpus(corpus: str) -> None:
-    plan, result = records.load(paths.settings_file(corpus, "align"), Aligning), alignment_result(corpus)
+def align_corpus(plan: Plan) -> None:
+    result, align, max_k = alignment_result(plan), plan.profile.align, plan.params.align.max_k
 
     def make(folder: Path) -> None:
-        prepared, device = Prepared.open(paths.PREPARED / corpus), choose_device(records.compute().device)
+        prepared = Prepared.open(paths.PREPARED / plan.corpus)
+        device = choose_device(plan.params.compute.device)
+        log.info("Aligning the training pairs of %s by %s.", plan.corpus, align.encoder)
         shards = paths.store() / "shards" / result.key
-        build_alignment(prepared, folder, plan.settings, plan.max_k, paths.ELMO, shards, device)
+        build_alignment(prepared, folder, align, max_k, _elmo_weights(plan) or Path(), shards, device)
 
     result.put_in_place(make)
+
+
+def _elmo_weights(plan: Plan) -> Path | None:
+    """Their folder in the store, if ELMo is the aligner."""
+    if plan.profile.align.encoder not in ELMO_ALIGNERS:
+        return None
+    name = plan.params.align.elmo
+    settings = {"weights": records.local_models("align", name) or name}
+    weights = Result("elmo", "elmo", None, settings, inputs={}, code={})
+    weights.keep(lambda out: install_weights(located(name), out / "weights"))
+    return weights.stored / "weights"

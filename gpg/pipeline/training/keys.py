@@ -1,46 +1,62 @@
-"""A run's training as a result in the store: what decides its weights, and what it leaves."""
+"""A run's training as a result in the store: all that decides its weights."""
 
-from functools import cached_property
-from pathlib import Path
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from gpg.files import file_hash, value_hash
+from gpg.files import file_hash, read_json, value_hash
 from gpg.pipeline import paths
+from gpg.pipeline.plan import Plan
 from gpg.pipeline.results.code import code_hashes
+from gpg.pipeline.results.releases import take_over_training
 from gpg.pipeline.results.store import Result
-from gpg.pipeline.runs import Run
+from gpg.pipeline.runs import RECORD, Run
 from gpg.pipeline.training import fit
 from gpg.settings.schema import Precision
 from gpg.training.prepare.prepared import Prepared
+from gpg.training.update import choose_precision
 
 
-class Trainings:
-    """The trainings on one corpus, which share their data."""
-
-    def __init__(self, corpus: str) -> None:
-        self.prepared = Prepared.open(paths.PREPARED / corpus)
-
-    @cached_property
-    def _data(self) -> str:
-        return value_hash({file.name: file_hash(file) for file in self.prepared.training_files()})
-
-    def result(self, run: Run, precision: Precision) -> Result:
-        config = fit.model_config(run, self.prepared)
-        # The token ids are already cut to max_source, and the number of steps takes the epochs in.
-        settings = config.model_dump(exclude={"max_source", "decode"})
-        settings["train"] = fit.train_settings(run, self.prepared).model_dump(exclude={"epochs"})
-        settings |= {"seed": run.seed, "precision": precision}
-        inputs = {"token ids": self._data}
-        if run.fine_tunes:
-            inputs["start_from"] = file_hash(fit.START_WEIGHTS)
-        if run.k:
-            inputs["candidates"] = fit.alignment_of(run).identity(run.k)
-        elif run.edit:
-            del settings["edit"]["k"], settings["edit"]["skip_below"]
-        code = code_hashes(
-            [fit.__name__, *config.parts()], without=() if run.k else ["gpg.training.align.cache"]
-        )
-        return Result("runs", run.label, run.folder, settings, inputs, code)
+class Training(NamedTuple):
+    run: Run
+    precision: Precision  # What the run's own comes to.
+    result: Result
 
 
-def checkpoint_of(result: Result) -> Path:
-    return paths.store() / "checkpoints" / f"{result.stored.name}.safetensors"
+def planned_trainings(plan: Plan, runs: Sequence[Run]) -> list[Training]:
+    """Also takes over what an earlier release trained for these runs."""
+    prepared = Prepared.open(paths.PREPARED / plan.corpus)
+    data = value_hash({file.name: file_hash(file) for file in prepared.training_files()})
+    here = choose_precision(plan.params.compute)
+
+    def training(run: Run, precision: Precision) -> Training:
+        result = _result(run, precision, prepared, data)
+        take_over_training(plan, run, result, fit.model_config(run, prepared).parts())
+        return Training(run, precision, result)
+
+    planned = []
+    for run in runs:
+        planned.append(training(run, here))
+        if run.precision == "auto" and not planned[-1].result.find():
+            # A model that `auto` trained in bf16 on a GPU still answers `auto` when it is pulled to a laptop.
+            elsewhere = training(run, "bf16" if here == "fp32" else "fp32")
+            folder = elsewhere.result.find()
+            if folder and read_json(folder / RECORD)["asked_precision"] == "auto":
+                planned[-1] = elsewhere
+    return planned
+
+
+def _result(run: Run, precision: Precision, prepared: Prepared, data: str) -> Result:
+    config = fit.model_config(run, prepared)
+    # The token ids are already cut to max_source, and the number of steps takes the epochs in.
+    settings = config.model_dump(exclude={"max_source", "decode"})
+    settings["train"] = fit.train_settings(run, prepared).model_dump(exclude={"epochs"})
+    settings |= {"seed": run.seed, "precision": precision}
+    inputs = {"token ids": data}
+    if run.fine_tunes:
+        inputs["start_from"] = file_hash(fit.START_WEIGHTS)
+    if run.k:
+        inputs["candidates"] = fit.alignment_of(run).identity(run.k)
+    elif run.edit:
+        del settings["edit"]["k"], settings["edit"]["skip_below"]
+    code = code_hashes([fit.__name__, *config.parts()], without=() if run.k else ["gpg.training.align.cache"])
+    return Result("runs", run.label, run.folder, settings, inputs, code)

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from gpg.errors import GpgError
 from gpg.files import checkout
-from gpg.pipeline import paths, records
-from gpg.pipeline.records import Experiment
+from gpg.pipeline import paths
 from gpg.pipeline.runs import Run
 from gpg.pipeline.training import fit
 from gpg.training.checkpoint import Point
@@ -26,13 +25,13 @@ log = logging.getLogger(__name__)
 class LiveRuns:
     """For the trainings of one stage. After a fault it warns once, and logs nothing more."""
 
-    def __init__(self) -> None:
-        self._lock, self._broken = Lock(), False
+    def __init__(self, profile: str) -> None:
+        self._profile, self._lock, self._broken = profile, Lock(), False
 
     @contextmanager
     def curves(self, run: Run, key: str) -> Iterator[Callable[[list[Point]], None]]:
         """Yields the training loop's callback."""
-        run_id, status = self._attempt(lambda tracker: open_run(tracker, run, key)), "FAILED"
+        run_id, status = self._attempt(lambda tracker: open_run(tracker, self._profile, run, key)), "FAILED"
         self._attempt(lambda tracker: tracker.client.update_run(run_id, "RUNNING"))
         try:
             yield lambda curve: self._attempt(lambda tracker: tracker.log_curve(run_id, curve))
@@ -54,10 +53,9 @@ class LiveRuns:
         return None
 
 
-def open_run(tracker: "Tracker", run: Run, key: str, started: float | None = None) -> str:
+def open_run(tracker: "Tracker", profile: str, run: Run, key: str, started: float | None = None) -> str:
     """The id of this training's run in MLflow, which is created if there is none."""
     prepared = Prepared.open(paths.PREPARED / run.corpus)
-    profile = records.load(paths.intake_file("experiment"), Experiment).profile
     # An ablation, or a shortened training for the sweep, must not be taken for the main model.
     variant = f"{run.variant}-{run.side_study}" if run.side_study else run.variant
     params = {"corpus": run.corpus, "profile": profile, "variant": variant, "k": run.k, "seed": run.seed}

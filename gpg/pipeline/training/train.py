@@ -1,63 +1,86 @@
-"""Puts every run of a corpus in its place, and trains those that the store lacks."""
+"""Puts runs in their places, and trains those that the store lacks."""
 
 import logging
 import shutil
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import cast
 
 from safetensors.torch import load_file
 
-from gpg.errors import ConfigError, DataError
-from gpg.files import new_file, new_folder, read_json, write_json
+from gpg.errors import ConfigError
+from gpg.files import file_hash, new_file, new_folder, read_json, write_json
 from gpg.model.assembly import build_model
 from gpg.model.folder import TrainedModel
 from gpg.model.weights import load_weights
 from gpg.pipeline import paths, records
-from gpg.pipeline.results.store import Result, keep_only
+from gpg.pipeline.plan import Plan, main_runs
+from gpg.pipeline.results.store import keep_only
 from gpg.pipeline.runs import RECORD, WEIGHTS, Run
 from gpg.pipeline.training.fit import model_config
-from gpg.pipeline.training.keys import Trainings, checkpoint_of
+from gpg.pipeline.training.keys import Training, planned_trainings
 from gpg.pipeline.training.live import LiveRuns
 from gpg.pipeline.training.worker import Job
 from gpg.pipeline.training.workers import Worker, side_by_side, workers
-from gpg.settings.schema import ComputeSettings, Precision
+from gpg.settings.schema import VARIANTS, Variant
 from gpg.text.tokenizer import load_tokenizer
 from gpg.training.prepare.prepared import Prepared
-from gpg.training.update import choose_precision
 
 log = logging.getLogger(__name__)
 
 
-class Training(NamedTuple):
-    run: Run
-    precision: Precision  # What the run's own comes to.
-    result: Result
+def train_group(plan: Plan, group: str) -> None:
+    """The work of one stage. A variant that is not asked for keeps what these data and settings gave it."""
+    is_idle = group in VARIANTS and group not in plan.params.variants
+    if is_idle:
+        runs, planned = main_runs(plan.params, plan.corpus, plan.profile, cast(Variant, group)), []
+        with suppress(ConfigError):  # Settings with which it could not be trained.
+            planned = [training for training in planned_trainings(plan, runs) if training.result.find()]
+    else:
+        planned = planned_trainings(plan, [run for run in plan.runs if run.group == group])
+    _train_or_reuse(plan, planned)
+    folder = paths.TRAINING / plan.corpus / group
+    keep_only(folder, [training.result for training in planned])
+    records.stamp(folder, records.stamp_of(paths.PREPARED / plan.corpus))
+    if is_idle:
+        _remove_outdated_export(runs[0])
 
 
-def planned_trainings(corpus: str, compute: ComputeSettings) -> list[Training]:
-    trainings, planned = Trainings(corpus), []
-    for run in records.load(paths.settings_file(corpus, "runs"), list[Run]):
-        precision = choose_precision(compute.model_copy(update={"precision": run.precision}))
-        # A model that `auto` trained in bf16 on a GPU still answers `auto` when it is pulled to a laptop.
-        before = _record_in_place(run)
-        if run.precision == before.get("asked_precision") == "auto":
-            theirs = before["precision"]
-            precision = theirs if not trainings.result(run, theirs).changes() else precision
-        planned.append(Training(run, precision, trainings.result(run, precision)))
-    return planned
+def train_all(plan: Plan) -> None:
+    _train_or_reuse(plan, planned_trainings(plan, plan.runs))
 
 
-def train_runs(planned: list[Training], compute: ComputeSettings) -> None:
-    live = LiveRuns()
+def train_one(plan: Plan, name: str, resume: Path | None) -> None:
+    runs = {run.name: run for run in plan.runs}
+    if name not in runs:
+        raise ConfigError(f"params.yaml: asks for no {name}, only {', '.join(runs)}. Set variants and seeds.")
+    (training,) = planned_trainings(plan, [runs[name]])
+    if resume:
+        with new_file(training.result.checkpoint) as temporary:
+            shutil.copyfile(resume, temporary)
+    _train_or_reuse(plan, [training])
 
-    def train_or_reuse(training: Training, worker: Worker) -> None:
+
+def _remove_outdated_export(run: Run) -> None:
+    """A variant that is not asked for has no `export` stage to do this."""
+    trained, exported = run.folder / WEIGHTS, paths.MODELS / run.corpus / run.variant / WEIGHTS.name
+    if exported.exists() and not (trained.exists() and file_hash(trained) == file_hash(exported)):
+        log.info("Removed %s, which was a model of other data or settings.", exported.parent)
+        shutil.rmtree(exported.parent)
+
+
+def _train_or_reuse(plan: Plan, planned: Sequence[Training]) -> None:
+    live, compute = LiveRuns(plan.params.profile), plan.params.compute
+
+    def put_in_place(training: Training, worker: Worker) -> None:
         training.result.put_in_place(lambda out: _train(training, worker, live, out))
-        checkpoint_of(training.result).unlink(missing_ok=True)
+        training.result.checkpoint.unlink(missing_ok=True)
 
     # A sweep or an ablation that changes nothing has the key of a main run, and waits for that.
     missing: dict[str, Training] = {}
     for training in planned:
-        if training.result.is_made():
+        if training.result.find():
             log.info("%s is already trained.", training.run.label)
         else:
             missing.setdefault(training.result.key, training)
@@ -65,45 +88,10 @@ def train_runs(planned: list[Training], compute: ComputeSettings) -> None:
         longest_first = sorted(
             missing.values(), key=lambda one: (-one.run.budget, one.run.edit is None, -(one.run.k or 0))
         )
-        side_by_side(train_or_reuse, longest_first, workers(compute, len(missing)))
-    side_by_side(train_or_reuse, planned, workers(compute, 1))
+        side_by_side(put_in_place, longest_first, workers(compute, len(missing)))
+    side_by_side(put_in_place, planned, workers(compute, 1))
     for training in planned:
         _complete_folder(training.run)
-
-
-def train_corpus(corpus: str) -> None:
-    compute = records.compute()
-    planned = planned_trainings(corpus, compute)
-    if any(_is_of_first_release(one.run) and not one.result.is_made() for one in planned):
-        log.warning("%s has models of release 7b433ac. To keep them, stop and run `gpgsum upgrade`.", corpus)
-    train_runs(planned, compute)
-    keep_only(paths.TRAINING / corpus, [training.result for training in planned])
-
-
-def train_one(corpus: str, name: str, resume: Path | None) -> None:
-    compute = records.compute()
-    planned = {training.run.name: training for training in planned_trainings(corpus, compute)}
-    if name not in planned:
-        raise ConfigError(
-            f"params.yaml: asks for no {name}, only {', '.join(planned)}. Set variants and seeds."
-        )
-    if resume:
-        with new_file(checkpoint_of(planned[name].result)) as temporary:
-            shutil.copyfile(resume, temporary)
-    train_runs([planned[name]], compute)
-
-
-def _record_in_place(run: Run) -> dict[str, Any]:
-    """Empty where there is none, or a damaged one."""
-    try:
-        return run.record()
-    except (FileNotFoundError, DataError):
-        return {}
-
-
-def _is_of_first_release(run: Run) -> bool:
-    record = _record_in_place(run)
-    return bool(record) and "precision" not in record
 
 
 def _train(training: Training, worker: Worker, live: LiveRuns, out: Path) -> None:
@@ -111,7 +99,7 @@ def _train(training: Training, worker: Worker, live: LiveRuns, out: Path) -> Non
     changes = result.changes()
     log.info("Training %s%s.", run.label, f"; changed: {', '.join(changes)}" if changes else "")
     exact = run.model_copy(update={"precision": precision})
-    job = Job(run=exact, compute=worker.compute, checkpoint=checkpoint_of(result), out=out)
+    job = Job(run=exact, compute=worker.compute, checkpoint=result.checkpoint, out=out)
     worker.start(job)  # First, since opening MLflow takes seconds.
     with live.curves(exact, result.key) as on_curve:
         worker.finish(job, on_curve)

@@ -14,6 +14,7 @@ from tqdm import tqdm
 from gpg.corpora.revisions import resolved_revision
 from gpg.files import file_hash, new_file, new_folder, write_manifest
 from gpg.model.frozen import piece_vectors
+from gpg.progress import progress_bar
 from gpg.settings.schema import EncoderSettings
 from gpg.text.batches import by_length, make_batch
 from gpg.text.pairs import Pair
@@ -46,14 +47,14 @@ def build_alignment(
             tokenizer, store = load_tokenizer(prepared.folder), prepared.tokens("train")
             with (
                 (folder / POSITIONS).open("wb") as positions,
-                tqdm(total=store.size, desc="align", unit="pair", mininterval=1) as progress,
+                progress_bar("Aligning", "pair", total=store.size) as bar,
             ):
                 for index, pairs in enumerate(chunks(prepared.text("train"), SHARD_PAIRS)):
                     shard, first = shards / f"{index}.bin", index * SHARD_PAIRS
                     if shard.exists():
-                        progress.update(len(pairs))
+                        bar.update(len(pairs))
                     else:
-                        ranked = _align(pairs, first, store, tokenizer, encoder(), max_k, device, progress)
+                        ranked = _align(pairs, first, store, tokenizer, encoder(), max_k, device, bar)
                         with new_file(shard) as temporary:
                             temporary.write_bytes(ranked.tobytes())
                     positions.write(shard.read_bytes())
@@ -73,7 +74,7 @@ def _align(
     encoder: Encoder,
     k: int,
     device: torch.device,
-    progress: tqdm,
+    bar: tqdm,
 ) -> np.ndarray:
     """Ranks positions for the pairs that start at row `first` of the store: (their target tokens, K)."""
 
@@ -96,5 +97,5 @@ def _align(
         nearest = nearest_positions(source, target, batch.source, batch.target, store.pad, tokenizer.end, k)
         for row, positions in zip(rows, nearest.cpu().numpy(), strict=True):
             ranked[starts[row] : starts[row + 1]] = positions[: starts[row + 1] - starts[row]]
-        progress.update(len(rows))
+        bar.update(len(rows))
     return ranked

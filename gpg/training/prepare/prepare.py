@@ -4,6 +4,7 @@ import logging
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from hashlib import blake2b
 from itertools import chain, islice
 from pathlib import Path
@@ -64,7 +65,8 @@ def prepare_corpus(
         tokenizer.save(folder)
         _warn_if_unfit(tokenizer, [pair.source for pair in islice(sample(), 1000)])
         if settings.embeddings:
-            np.save(folder / EMBEDDINGS, pretrained_table(tokenizer, settings.embeddings))
+            table = pretrained_table(tokenizer, settings.embeddings)
+            np.save(folder / EMBEDDINGS, _as_before(table, out / EMBEDDINGS))
 
         cut: Counter[str] = Counter()
         for split in SPLITS:
@@ -84,8 +86,19 @@ def prepare_corpus(
         used = filter(None, [settings.embeddings, settings.backbone if architecture else None])
         manifest["revisions"] = {name: resolved_revision(name) for name in used}
         write_manifest(folder / "prepared.json", FORMAT_VERSION, manifest)
-    log.info("Pairs: %s. Vocabulary: %d pieces.", _listed(pairs), len(tokenizer))
-    log.info("Dropped: %s. Cut to length: %s.", _listed(dropped), _listed(cut))
+    log.info(
+        "Prepared %s pairs, with %d pieces. Dropped: %s. Cut to length: %s.",
+        *(_listed(pairs), len(tokenizer), _listed(dropped), _listed(cut)),
+    )
+
+
+def _as_before(table: np.ndarray, earlier: Path) -> np.ndarray:
+    """The earlier table, if the two differ by rounding alone: another CPU's would retrain every model."""
+    with suppress(OSError, ValueError, EOFError):
+        before = np.load(earlier)
+        if before.shape == table.shape and np.allclose(before, table, rtol=0, atol=1e-6):
+            return before
+    return table
 
 
 def _warn_if_unfit(tokenizer: Tokenizer, texts: list[str]) -> None:

@@ -1,0 +1,1 @@
+"""The stages that write models/ and the report, and fill MLflow."""

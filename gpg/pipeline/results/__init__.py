@@ -1,0 +1,1 @@
+"""The store of costly results, and what goes into their keys."""

@@ -1,0 +1,1 @@
+"""The stages that decode, score and analyse."""

@@ -1,0 +1,1 @@
+"""The stages that align and train."""
