@@ -19,7 +19,7 @@ def test_every_model_is_timed_beside_the_peer(prepared, tmp_path):
     for folder in folders:
         toy.untrained(prepared, folder.name).save(folder)
 
-    result = peer.compare(prepared, alignment, *folders, TrainSettings(batch_size=4), 2, 5, ENVIRONMENT)
+    result = peer.compare(prepared, alignment, tmp_path, TrainSettings(batch_size=4), 2, 5, ENVIRONMENT)
 
     speed, decode = result["speed"], result["settings"]["decode"]
     assert decode["min_length"] == decode["max_length"]

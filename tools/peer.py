@@ -13,14 +13,13 @@ from collections.abc import Iterable
 from itertools import count, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-import typer
 
 from gpg.decoding.generate import generate
-from gpg.errors import ConfigError, DataError, TrainingError, terminal
+from gpg.errors import ConfigError, TrainingError
 from gpg.evaluation.speed.measure import seconds
 from gpg.files import read_json
 from gpg.model.assembly import ModelConfig, build_model
@@ -29,19 +28,18 @@ from gpg.model.device import each_batch
 from gpg.model.folder import TrainedModel
 from gpg.pipeline import paths
 from gpg.pipeline.plan import Plan
-from gpg.settings.schema import ComputeSettings, DecodeSettings, TrainSettings, Variant
+from gpg.settings.schema import ComputeSettings, DecodeSettings, TrainSettings
 from gpg.text.batches import by_length, epoch_batches
 from gpg.text.store import END, PAD, Ragged, Rows, fixed_subset
-from gpg.text.tokenizer import load_tokenizer
 from gpg.training.align.cache import Alignment
 from gpg.training.prepare.prepared import Prepared
 from gpg.training.update import Updater, make_accelerator
+from tools import run_tool
 
 log = logging.getLogger("gpg.peer")
 
 ENVIRONMENT = Path(".venv-opennmt")
 WORKER = Path(__file__).with_name("opennmt_worker.py")
-CORPUS = "news"
 WARM_UP = 5
 # Decoding takes the median of these passes, which leaves out a cold first one.
 REPEATS = 3
@@ -139,15 +137,6 @@ def _as_words(texts: Ragged, rows: Rows) -> Iterable[str]:
     return (" ".join(map(str, texts.values[texts.starts[row] : texts.starts[row + 1] - 1])) for row in rows)
 
 
-def _load(folder: Path, variant: Variant, prepared: Prepared) -> TrainedModel:
-    model = TrainedModel.load(folder)
-    if model.config.variant != variant or model.config.vocabulary_size != len(
-        load_tokenizer(prepared.folder)
-    ):
-        raise DataError(f"{folder}: not a {variant} model of {prepared.folder}. Give one trained on it.")
-    return model
-
-
 def _with_input_feeding(model: TrainedModel) -> TrainedModel:
     """The weights fit, though not trained for it. A copying model's speed does not depend on them."""
     settings = model.config.model.model_copy(update={"input_feeding": True})
@@ -160,8 +149,7 @@ def _with_input_feeding(model: TrainedModel) -> TrainedModel:
 def compare(
     prepared: Prepared,
     alignment: Path,
-    pointer_gen_folder: Path,
-    gpg_folder: Path,
+    models: Path,
     train: TrainSettings,
     steps: int,
     documents: int,
@@ -170,12 +158,8 @@ def compare(
     python = environment / "bin" / "python"
     if not python.exists():
         raise ConfigError(f"{environment}: no environment of OpenNMT-py there. Run `make peer`.")
-    copying, editing = _load(pointer_gen_folder, "pointer_gen", prepared), _load(gpg_folder, "gpg", prepared)
+    copying, editing = TrainedModel.load(models / "pointer_gen"), TrainedModel.load(models / "gpg")
     config, edit = editing.config, editing.config.edit
-    if copying.config.model != config.model:
-        raise DataError(
-            f"{pointer_gen_folder}: its model settings differ from those of {gpg_folder}. Train both alike."
-        )
     joint = edit is not None and edit.relation == "joint"
     candidates = Alignment.open(alignment).candidates(prepared, edit.k) if edit and joint else None
     work = plan_work(prepared, train, config.decode, steps, documents)
@@ -216,22 +200,12 @@ def _rounded(figures: dict[str, float]) -> dict[str, float]:
     return {name: round(figure, 2) for name, figure in figures.items()}
 
 
-def main(
-    prepared: Annotated[Path, typer.Option(help="A prepared corpus.")] = paths.PREPARED / CORPUS,
-    alignment: Annotated[Path, typer.Option(help="Its alignment cache.")] = paths.ALIGNMENT / CORPUS,
-    pointer_gen: Annotated[Path, typer.Option(help="A model of it.")] = paths.MODELS / CORPUS / "pointer_gen",
-    gpg: Annotated[Path, typer.Option(help="Its decode settings hold for all.")] = paths.MODELS
-    / CORPUS
-    / "gpg",
-    steps: Annotated[int, typer.Option(min=1, help="Timed training steps.")] = 40,
-    documents: Annotated[int, typer.Option(min=1, help="Validation sources to decode, at most.")] = 128,
-) -> None:
-    """Prints the speeds of OpenNMT-py and of our models, and their ratios, as one JSON object."""
-    with terminal():
-        train = Plan(prepared.name).profile.train
-        result = compare(Prepared.open(prepared), alignment, pointer_gen, gpg, train, steps, documents)
-        print(json.dumps(result, indent=2))
+def main(corpus: str = "news", steps: int = 40, documents: int = 128) -> None:
+    """Prints the speeds of OpenNMT-py and of a finished run's models, and their ratios, as JSON."""
+    prepared, train = Prepared.open(paths.PREPARED / corpus), Plan(corpus).profile.train
+    result = compare(prepared, paths.ALIGNMENT / corpus, paths.MODELS / corpus, train, steps, documents)
+    print(json.dumps(result, indent=2))
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    run_tool(main)

@@ -11,10 +11,10 @@ from urllib.parse import urlsplit
 import platformdirs
 import requests
 from filelock import FileLock
-from tqdm import tqdm
 
 from gpg.errors import DataError
 from gpg.files import file_hash, new_file, value_hash
+from gpg.progress import progress_bar
 
 log = logging.getLogger(__name__)
 
@@ -69,7 +69,7 @@ def download(url: str, target: Path) -> None:
         with requests.get(url, stream=True, timeout=TIMEOUT) as response, target.open("wb") as file:
             response.raise_for_status()
             size = int(response.headers.get("Content-Length", 0))
-            with tqdm(desc=cache_path(url).name, total=size, unit="B", unit_scale=True, delay=1) as bar:
+            with progress_bar(cache_path(url).name, "B", total=size, unit_scale=True) as bar:
                 for chunk in response.iter_content(1 << 16):
                     bar.update(file.write(chunk))
     except requests.RequestException as error:

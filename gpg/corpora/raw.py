@@ -5,8 +5,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
-from tqdm import tqdm
-
 from gpg.corpora import news
 from gpg.corpora.hosted import HOSTED, OFFICIAL_COUNTS, count_fault, hosted_parts
 from gpg.corpora.readers import UNSPLIT, log_reading, no_rows, numbered_pairs, open_parts
@@ -14,6 +12,7 @@ from gpg.corpora.readers.rows import Part, Reading, Row
 from gpg.corpora.splitting import Rule, marked_split, split_rule
 from gpg.errors import DataError
 from gpg.files import new_folder, write_manifest
+from gpg.progress import progress_bar
 from gpg.settings.columns import FileSettings
 from gpg.settings.schema import DownloadSettings
 from gpg.text.pairs import SPLITS, split_file
@@ -126,7 +125,7 @@ def _write_splits(
             for split in SPLITS
         }
         for given, part in parts.items():
-            for pair, row in tqdm(numbered_pairs(part, reading), given, unit=" rows", delay=3, disable=None):
+            for pair, row in progress_bar(given, "row", iterable=numbered_pairs(part, reading)):
                 split = _split_of(row, given, rule)
                 counts[split] += 1
                 if written[split] != caps[split]:
