@@ -31,7 +31,7 @@ tracking:
   send_examples: false   # Whether a remote MLflow store gets the quoted test pairs.
 
 profiles:
-  # Minutes on a laptop. auto suits the corpus: the resolve stage prints what it chose.
+  # Minutes on a laptop. auto suits the corpus: the validate stage prints what it chose.
   quick:
     download: {max_train: null, max_evaluation: null}
     prepare: {vocabulary_size: auto, lowercase: true, max_source: auto, max_summary: auto, embeddings: auto}

@@ -279,7 +279,7 @@ def _background(studies: Sequence[Study]) -> Iterator[Block]:
             "and of the seeds. They are not corrected for the number of comparisons.",
             *(f"The models of {study.corpus} were trained in {study.facts.precision}." for study in studies),
             "Alignment, edits and the dial are measured on the first seed's models.",
-            "The project's docs/evaluation.md and docs/provenance.md have the definitions.",
+            "The project's docs/evaluation.md and docs/tracing.md have the definitions.",
         ]
     )
 
