@@ -14,7 +14,7 @@ from gpg.evaluation.edits import count_edits, replace_words
 from gpg.evaluation.provenance import check_edits
 from gpg.evaluation.report import plots
 from gpg.evaluation.report.report import write_report
-from gpg.evaluation.study import build_study
+from gpg.evaluation.study import Study
 from gpg.inference.writing import Search, write
 from gpg.model.folder import TrainedModel
 from gpg.pipeline import paths
@@ -98,14 +98,14 @@ def test_real_edits_pass_the_check_and_misplaced_ones_do_not(trained):
     written = write(model, texts, Search(model.config.decode))
     replacements = replace_words(model, texts, written)
     assert replacements == replace_words(model, texts, written)
-    assert check_edits(edits_of(replacements)).verdict == "supported"
+    assert check_edits(replacements).verdict == "supported"
 
     misplaced = []
     for text, one in zip(texts, written, strict=True):
         (span,) = (span for span in word_spans(text) if text[slice(*span)] == "of")
         words = tuple(replace(word, source_span=span) for word in one.result.words)
         misplaced.append(replace(one, result=replace(one.result, words=words)))
-    assert check_edits(edits_of(replace_words(model, texts, misplaced))).verdict != "supported"
+    assert check_edits(replace_words(model, texts, misplaced)).verdict != "supported"
 
 
 @pytest.mark.parametrize(
@@ -114,7 +114,7 @@ def test_real_edits_pass_the_check_and_misplaced_ones_do_not(trained):
 )
 def test_the_checks_verdict_needs_an_interval_without_zero(count, source_word, verdict):
     rows = [Replacement(intact=60, source_word=source_word + (-1) ** i, random_word=50) for i in range(count)]
-    assert check_edits(edits_of(rows)).verdict == verdict
+    assert check_edits(rows).verdict == verdict
 
 
 def test_edits_are_counted_against_the_references():
@@ -145,7 +145,7 @@ def test_links_settle_the_alignment_claim(ours, verdict):
     levels = {"gpg": ours, "pointer_gen": 5, "seq2seq": 5}
     right = {name: {"prior": [level] * 40, "posterior": [level] * 40} for name, level in levels.items()}
     analysis = Analysis(links={"mine": LinkCounts(words=[10] * 40, unmatched=[0] * 40, right=right)})
-    assert judge_claims(build_study("news", FACTS, [], [], analysis))[-1].verdict == verdict
+    assert judge_claims(Study("news", FACTS, [], [], analysis))[-1].verdict == verdict
 
 
 def test_an_edited_word_stays_text(tmp_path, monkeypatch):

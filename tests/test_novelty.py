@@ -3,8 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gpg.errors import DataError
-from gpg.evaluation.metrics import figures_of, score_summaries
-from gpg.evaluation.novelty import ORDERS, novel_counts
+from gpg.evaluation.metrics import ORDERS, figures_of, novel_counts, score_summaries
 from gpg.text.pairs import Pair
 
 tokens = st.lists(st.sampled_from(["a", "ab", "b", "ba", ","]), max_size=10)

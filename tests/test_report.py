@@ -11,8 +11,8 @@ from gpg.evaluation.claims import judge_claims
 from gpg.evaluation.metrics import figures_from_sums
 from gpg.evaluation.paper import PAPER
 from gpg.evaluation.record import Evaluation
-from gpg.evaluation.report.report import CorpusFacts, write_report
-from gpg.evaluation.study import build_study
+from gpg.evaluation.report.report import write_report
+from gpg.evaluation.study import CorpusFacts, Study
 from gpg.settings.schema import EDITING, VARIANTS
 
 FACTS = CorpusFacts(train=3000, validation=200, test=200, aligner="own", sweep_budget=0.5, official=False)
@@ -68,7 +68,7 @@ FALLING = {2: 0.6, 4: 0.3, 8: 0.1, 14: 0.1}
 
 
 def verdicts(results, sweep=()):
-    return {claim.name: claim.verdict for claim in judge_claims(build_study("news", FACTS, results, sweep))}
+    return {claim.name: claim.verdict for claim in judge_claims(Study("news", FACTS, results, sweep))}
 
 
 def sheet(folder, name):

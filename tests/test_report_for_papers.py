@@ -9,11 +9,10 @@ import pytest
 from markdown_it import MarkdownIt
 from test_report import FACTS, FALLING, all_systems, made_up, pages, sheet, sweep_of
 
-from gpg.evaluation.analysis import Analysis, EditCount, Edits
-from gpg.evaluation.examples import SEEDED, Example, choose_rows
+from gpg.evaluation.analysis import SEEDED, Analysis, EditCount, Edits, Example, choose_rows
 from gpg.evaluation.report import plots
 from gpg.evaluation.report.report import write_report
-from gpg.evaluation.study import build_study
+from gpg.evaluation.study import Study
 from gpg.pipeline import paths
 from tools.studies import record
 
@@ -83,7 +82,7 @@ def test_the_k_plot_has_the_baseline_of_the_same_budget_and_never_the_main_one(n
 
     def levels(sweep):
         ours, paper = Figure().subplots(1, 2)
-        plots.plot_k(build_study("news", FACTS, all_systems(), sweep), ours, paper)
+        plots.plot_k(Study("news", FACTS, all_systems(), sweep), ours, paper)
         return [line.get_ydata()[0] for line in ours.lines if line.get_label() == "pointer_gen"]
 
     shortened = made_up("pointer_gen", extra_nats=0.4)

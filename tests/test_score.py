@@ -8,7 +8,7 @@ import pytest
 from gpg.errors import DataError
 from gpg.evaluation import score
 from gpg.evaluation.metrics import score_summaries
-from gpg.evaluation.score import compare_files, score_files
+from gpg.evaluation.score import score_files
 from gpg.settings.columns import FileSettings
 from gpg.text.pairs import Pair
 
@@ -161,7 +161,7 @@ def test_a_column_is_never_scored_against_itself(run, tmp_path):
     file = tmp_path / "results.jsonl"
     file.write_text(objects(RESULTS))
     assert score_files(file, file, named) == apart != PERFECT
-    assert compare_files(tmp_path / "predictions.txt", file, file, named)["against"] == apart
+    assert score_files(tmp_path / "predictions.txt", file, named, against=file)["against"] == apart
     for copy in (predictions, objects(RESULTS)):
         assert run(copy, objects(RESULTS), references_column="reference") == apart
     for columns in (FileSettings(), FileSettings(references_column=["reference", "summary"])):
@@ -204,7 +204,7 @@ def compare(folder, *texts):
     files = [folder / name for name in ("ours.txt", "theirs.txt", "references.txt")]
     for file, text in zip(files, texts, strict=True):
         file.write_text(text)
-    return compare_files(*files), files
+    return score_files(files[0], files[2], against=files[1]), files
 
 
 def test_a_comparison_keeps_each_systems_scores_and_tests_their_difference(tmp_path):

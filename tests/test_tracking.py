@@ -10,7 +10,7 @@ from projects import Project
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 
-from gpg.evaluation.examples import load_examples
+from gpg.evaluation.analysis import load_examples
 from gpg.files import read_json, write_json
 from gpg.pipeline import paths
 from gpg.pipeline.plan import Plan

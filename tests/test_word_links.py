@@ -14,7 +14,6 @@ from gpg.evaluation.alignment import (
     NO_LINK,
     count_links,
     count_traces,
-    link_metrics,
     match_strings,
     measure_links,
 )
@@ -24,6 +23,13 @@ from gpg.model.folder import TrainedModel
 from gpg.tracing.links import Links, TokenTrace, link_words
 
 PEOPLES_LINKS = Path(__file__).parents[2] / "shared/data/alignment"
+
+
+def link_metrics(counts):
+    return {
+        system: {name: figure.value for name, figure in figures.items()}
+        for system, figures in precisions(counts).items()
+    }
 
 
 def by_definition(model, source, summary):

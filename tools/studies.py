@@ -1,20 +1,25 @@
 """`make record` and `make claims`: keeps a report as a study, and tabulates the studies in the docs."""
 
+import csv
 import logging
 import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from pydantic import RootModel
 
 from gpg.errors import DataError
-from gpg.evaluation.report.page import to_markdown
+from gpg.evaluation.claims import FALLS_WITH_K
+from gpg.evaluation.report.page import Cell, Table, to_markdown
 from gpg.evaluation.report.report import TITLE, files_without_quotes
+from gpg.evaluation.report.tables import ABSENT, signed_cell, verdict_cell
+from gpg.evaluation.significance import Interval
+from gpg.evaluation.study import LABELS
 from gpg.files import new_file, write_files
 from gpg.pipeline import paths
 from gpg.settings.params import read_params
 from gpg.settings.schema import Name, parse
 from tools import run_tool
-from tools.claims_table import claims_table
 
 log = logging.getLogger(__name__)
 
@@ -50,6 +55,52 @@ def _recorded_files(study: Path) -> set[str]:
     if f"<title>{TITLE}" not in page:
         return set()
     return {"index.html", "README.md", *re.findall(r'(?:href|src|srcset)="((?:narrow/)?\w+\.\w+)"', page)}
+
+
+def _rows_by_corpus(path: Path) -> dict[str, list[dict[str, str]]]:
+    found: dict[str, list[dict[str, str]]] = {}
+    with path.open(encoding="utf-8", newline="") as file:
+        for row in csv.DictReader(file, restval=""):
+            found.setdefault(row["corpus"], []).append(row)
+    return found
+
+
+def _column(checks: list[dict[str, str]], results: list[dict[str, str]]) -> Iterator[tuple[str, Cell, Cell]]:
+    """One corpus of one study: each cell, after the claim that it stands under and the name of its row."""
+    yield "", Cell("Training pairs"), Cell(f"{int(results[0]['train_pairs']):,}")
+    yield "", Cell("Test pairs"), Cell(f"{int(results[0]['test_pairs']):,}")
+    yield "", Cell("Seeds, at most"), Cell(str(len({row["seed"] for row in results} - {""})))
+    # The sweep's first test is of its two ends. A step between them counts only if it rises.
+    steps = [row for row in checks if row["claim"] == FALLS_WITH_K][1:]
+    for row in checks:
+        yield row["claim"], Cell(row["claim"], tone="strong"), verdict_cell(row["verdict"])
+        if row["difference"] and (row not in steps or row["check_verdict"] == "contradicted"):
+            interval = Interval(float(row["low"]), float(row["high"])) if row["low"] else None
+            cell = signed_cell(float(row["difference"]), interval, row["check_verdict"] != "inconclusive")
+            yield row["claim"], Cell(row["check"], LABELS[row["metric"]]), cell
+
+
+def claims_table(folders: Iterable[Path]) -> Table:
+    """From the CSV files alone, a column for each study: its sizes, and each verdict above its tests."""
+    titles: list[str] = []
+    cells: dict[str, dict[Cell, dict[str, Cell]]] = {}  # By claim, row and column.
+    for folder in folders:
+        try:
+            checks, results = _rows_by_corpus(folder / "claims.csv"), _rows_by_corpus(folder / "results.csv")
+            for corpus in checks:
+                titles.append(folder.name if len(checks) == 1 else f"{folder.name}: {corpus}")
+                for claim, name, cell in _column(checks[corpus], results[corpus]):
+                    cells.setdefault(claim, {}).setdefault(name, {})[titles[-1]] = cell
+        except (LookupError, ValueError, csv.Error):
+            raise DataError(
+                f"{folder}: claims.csv or results.csv is not as a report writes it. Record the study again."
+            ) from None
+    rows = [
+        [name, *(row.get(title, ABSENT) for title in titles)]
+        for of_claim in cells.values()
+        for name, row in of_claim.items()
+    ]
+    return Table("", ["Claim, and its tests", *titles], rows)
 
 
 def claims_page() -> str:

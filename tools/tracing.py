@@ -18,10 +18,9 @@ import typer
 
 from gpg.corpora.links import read_links
 from gpg.corpora.readers import read_documents
-from gpg.evaluation.alignment import link_metrics, measure_links
-from gpg.evaluation.analysis import EditCount, Edits
+from gpg.evaluation.alignment import measure_links
 from gpg.evaluation.edits import replace_words
-from gpg.evaluation.provenance import check_edits
+from gpg.evaluation.provenance import check_edits, precisions
 from gpg.inference.tracing import trace_given
 from gpg.inference.writing import Search, write
 from gpg.loading import open_model
@@ -46,7 +45,8 @@ def links(models: list[str], file: File, half: Literal["tune", "measure", "both"
     counts = measure_links(
         pairs, {name: open_model(name, "auto") for name in models}, ENGLISH, choose_device()
     )
-    for system, figures in link_metrics(counts).items():
+    for system, estimates in precisions(counts).items():
+        figures = {name: figure.value for name, figure in estimates.items()}
         trace = counts.traces[system]
         for name, support in [("linked", trace.linked), ("unlinked", trace.unlinked)]:
             figures[f"{name}_given_source"] = 100 * float(np.mean(np.concatenate(support) > 0.5))
@@ -95,10 +95,7 @@ def own(models: list[str], file: File, count: int = 40) -> None:
             if _is_long(word.text) and present[folded(word.text)]
         ]
         figures = {"long_copied": 100 * float(np.mean(copied)), "long_copied_of": len(copied)}
-        total, replaced = EditCount(source_word="", written=""), replace_words(model, texts, written)
-        if check := check_edits(
-            Edits(variant=name, words=0, total=total, frequent=[], replacements=replaced)
-        ):
+        if check := check_edits(replace_words(model, texts, written)):
             figures |= {"edits": check.words, "intact": check.intact.value}
             figures |= {
                 "random_replaced": check.random_word.value,

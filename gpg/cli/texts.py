@@ -40,7 +40,7 @@ def score(
     bertscore_layer: Annotated[int | None, typer.Option(min=1, help="Default: its authors' choice.")] = None,
 ) -> None:
     """Print ROUGE for line files paired by position, or JSON Lines paired by id."""
-    from gpg.evaluation.score import compare_files, score_files
+    from gpg.evaluation.score import score_files
 
     columns = file_settings(None, references=references_column)
     scorer = None
@@ -51,7 +51,4 @@ def score(
         scorer = BertScore(bertscore, bertscore_layer, choose_device(), "--bertscore")
     elif bertscore_layer:
         raise ConfigError("--bertscore-layer: there is no encoder to take it from. Add --bertscore.")
-    if against:
-        print(json.dumps(compare_files(predictions, against, references, columns, scorer)))
-    else:
-        print(json.dumps(score_files(predictions, references, columns, scorer)))
+    print(json.dumps(score_files(predictions, references, columns, scorer, against)))

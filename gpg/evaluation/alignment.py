@@ -11,7 +11,6 @@ import torch
 
 from gpg.corpora.links import LinkedPair
 from gpg.evaluation.analysis import ALIGNER_ALONE, STRING_MATCHING, LinkCounts, TraceCounts
-from gpg.evaluation.provenance import precisions
 from gpg.inference.teaching import SURE, measure_aligner
 from gpg.model.folder import TrainedModel
 from gpg.text.segments import Words
@@ -42,14 +41,6 @@ def measure_links(
     counts = count_links(pairs, links)
     counts.traces = {name: count_traces(pairs, found) for name, found in (peers | traces).items()}
     return counts
-
-
-def link_metrics(counts: LinkCounts) -> dict[str, dict[str, float]]:
-    """Each system's figures by their `metric` in alignment.csv, from 0 to 100."""
-    return {
-        system: {name: figure.value for name, figure in figures.items()}
-        for system, figures in precisions(counts).items()
-    }
 
 
 def match_strings(pair: LinkedPair) -> list[int]:

@@ -1,15 +1,20 @@
 """What the analyse stage leaves on disk for the report, for one corpus and its first seed."""
 
+import random
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import BaseModel
 
-from gpg.files import read_json, read_manifest, write_manifest
+from gpg.files import new_file, read_json, read_manifest, write_manifest
 
 FORMAT_VERSION = 2  # Version 1 had no `traces`.
 STRING_MATCHING = "string matching"
 ALIGNER_ALONE = "aligner alone"
+SEEDED, EXTREME = 4, 2  # How many examples are drawn, and how many are of each extreme.
+SHOWN = 1200  # Characters of an example's source.
+Reason = Literal["seeded", "gain", "loss"]
 
 
 class TraceCounts(BaseModel):
@@ -89,3 +94,60 @@ class Analysis(BaseModel):
     @classmethod
     def load(cls, path: Path) -> Self:
         return cls(**read_manifest(path, 1 if read_json(path).get("format_version") == 1 else FORMAT_VERSION))
+
+
+class ExampleWord(BaseModel):
+    text: str
+    mode: str
+    summary_span: tuple[int, int]
+    source_span: tuple[int, int] | None
+
+
+class ExampleSummary(BaseModel):
+    summary: str
+    rouge1: float
+    words: list[ExampleWord]
+
+
+class Example(BaseModel):
+    """A test pair with every model's summary, for the report and for MLflow. It quotes the corpus."""
+
+    corpus: str
+    id: str
+    row: int  # Among the test pairs, from 0.
+    reason: Reason
+    source: str
+    reference: str
+    summaries: dict[str, ExampleSummary] = {}  # By variant, for the first seed.
+
+    @property
+    def opening(self) -> str:
+        """As much of the source as a page shows."""
+        return self.source if len(self.source) <= SHOWN else f"{self.source[:SHOWN]} […]"
+
+    def marked(self, variant: str) -> Iterator[tuple[str, ExampleWord, str]]:
+        """Each word of a model's summary, between the white space before it and its source word."""
+        written, end = self.summaries[variant], 0
+        for word in written.words:
+            origin = self.source[slice(*word.source_span)] if word.source_span else ""
+            yield written.summary[end : word.summary_span[0]], word, origin
+            end = word.summary_span[1]
+
+
+def choose_rows(size: int, gains: Sequence[float] = ()) -> dict[int, Reason]:
+    """A seeded draw, which no score affects, and then the pairs with the largest gains and losses."""
+    chosen: dict[int, Reason] = dict.fromkeys(
+        random.Random(0).sample(range(size), min(size, SEEDED)), "seeded"
+    )
+    ranked = sorted(set(range(len(gains))) - chosen.keys(), key=lambda row: (gains[row], row))
+    chosen |= {row: "gain" for row in ranked[::-1][:EXTREME] if gains[row] > 0}
+    return chosen | {row: "loss" for row in ranked[:EXTREME] if gains[row] < 0}
+
+
+def save_examples(path: Path, examples: Sequence[Example]) -> None:
+    with new_file(path) as temporary:
+        temporary.write_bytes("".join(f"{example.model_dump_json()}\n" for example in examples).encode())
+
+
+def load_examples(path: Path) -> list[Example]:
+    return [Example.model_validate_json(line) for line in path.read_bytes().splitlines()]

@@ -9,15 +9,12 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from gpg.errors import DataError
-from gpg.evaluation.metrics import Measure, figures_of, score_summaries
-from gpg.evaluation.novelty import novel_counts
+from gpg.evaluation.metrics import Measure, figures_of, novel_counts, score_summaries
 from gpg.evaluation.record import Evaluation
 from gpg.evaluation.rouge import rouge1_of_prefixes
 from gpg.text.pairs import Pair
 from gpg.text.sentences import sentences
 from gpg.text.words import word_spans, words
-
-Unit = Literal["words", "sentences"]
 
 MAX_VALIDATION_PAIRS = 2000
 MAX_SENTENCES = 8
@@ -26,7 +23,7 @@ MAX_LENGTH_RATIO = 4
 
 
 class Lead(NamedTuple):
-    unit: Unit
+    unit: Literal["words", "sentences"]
     length: int
 
     def parts(self, source: str) -> list[str]:

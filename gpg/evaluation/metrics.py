@@ -5,22 +5,25 @@ those values over the documents into the figure for a corpus. The bootstrap appl
 the sums of each resample, so every metric gets its interval and its paired test.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from statistics import fmean
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from gpg.errors import DataError
-from gpg.evaluation.novelty import novel_counts
 from gpg.evaluation.rouge import rouge_by_document
 from gpg.text.pairs import Pair
+from gpg.text.sentences import summary_sentences
 from gpg.text.words import words
 
 Columns = dict[str, list[float]]  # By name, one value for each document.
 Sums = Mapping[str, Any]  # Of each column, and the number of "documents". Numbers, or arrays of resamples.
 Measure = Callable[[Sequence[Pair], Sequence[str]], Columns]
 Section = Literal["results", "abstraction", "pointing"]
+ORDERS = (1, 2, 3)  # Of the n-grams that the abstraction level counts.
 
 
 class Metric(NamedTuple):
@@ -45,6 +48,32 @@ def averaged(name: str, label: str, score: Callable[[Pair, str], float], compare
 
 def _rouge(pairs: Sequence[Pair], summaries: Sequence[str]) -> Columns:
     return rouge_by_document(summaries, [pair.references for pair in pairs])
+
+
+def _phrase(tokens: Sequence[str]) -> str:
+    # Spaces on both sides make a substring search match whole words only.
+    return f" {' '.join(tokens)} "
+
+
+def novel_counts(pairs: Sequence[Pair], summaries: Sequence[str]) -> Columns:
+    """For each summary: its n-grams (ngrams1..3), and those of them that its source lacks (novel1..3).
+
+    `sentences` and `novel` count whole sentences likewise. They are given for a corpus whose references
+    mostly have several sentences, so that either all of its systems have the figure or none has.
+    """
+    by_sentence = fmean(len(summary_sentences(pair.summary)) > 1 for pair in pairs) >= 0.5
+    counts: Columns = defaultdict(list)
+    for pair, summary in zip(pairs, summaries, strict=True):
+        source, tokens = _phrase(words(pair.source)), words(summary)
+        for n in ORDERS:
+            novel = [_phrase(tokens[i : i + n]) not in source for i in range(len(tokens) - n + 1)]
+            counts[f"novel{n}"].append(sum(novel))
+            counts[f"ngrams{n}"].append(len(novel))
+        if by_sentence:
+            novel = [_phrase(words(sentence)) not in source for sentence in summary_sentences(summary)]
+            counts["novel"].append(sum(novel))
+            counts["sentences"].append(len(novel))
+    return dict(counts)
 
 
 def _mean(column: str) -> Callable[[Sums], Any]:

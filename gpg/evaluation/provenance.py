@@ -1,33 +1,18 @@
 """The figures of an analysis, with their intervals."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from gpg.evaluation.analysis import ALIGNER_ALONE, STRING_MATCHING, Edits, LinkCounts, TraceCounts
-from gpg.evaluation.significance import MIN_DOCUMENTS, Estimate, resampled_sums
+from gpg.evaluation.analysis import ALIGNER_ALONE, STRING_MATCHING, LinkCounts, Replacement, TraceCounts
+from gpg.evaluation.significance import Estimate, ratios
 
 PRECISIONS = ("prior", "posterior", "prior_unmatched", "posterior_unmatched")
 TRACE_FIGURES = ("link_f1", "support_auroc")
 DIAL_FIGURES = ("rouge1", "rouge2", "rougeL", "nn1", "nn2", "nn3", "copied", "edited", "generated", "length")
 
 Precisions = dict[str, dict[str, Estimate]]  # By system, then by kind.
-
-
-def _ratios(parts: Mapping[str, np.ndarray], whole: np.ndarray) -> dict[str, Estimate]:
-    """Each part's sum over the whole's, given one value of each per document."""
-    if not (parts and whole.any()):
-        return {}
-    columns = np.array([whole, *parts.values()], dtype=float).T
-    sums = resampled_sums(columns) if len(whole) >= MIN_DOCUMENTS else None
-    return {
-        name: Estimate(
-            float(part.sum() / whole.sum()),
-            draws=None if sums is None else sums[:, index] / np.maximum(sums[:, 0], 1),
-        )
-        for index, (name, part) in enumerate(parts.items(), 1)
-    }
 
 
 def precisions(counts: LinkCounts) -> Precisions:
@@ -37,7 +22,7 @@ def precisions(counts: LinkCounts) -> Precisions:
         found[system] = {}
         for whole, kinds in [(counts.words, PRECISIONS[:2]), (counts.unmatched, PRECISIONS[2:])]:
             parts = {kind: 100 * np.array(right[kind]) for kind in kinds if kind in right}
-            found[system] |= _ratios(parts, np.array(whole))
+            found[system] |= ratios(parts, np.array(whole))
         if system in counts.traces:
             found[system] |= _trace_figures(counts.traces[system])
     return found
@@ -45,7 +30,7 @@ def precisions(counts: LinkCounts) -> Precisions:
 
 def _trace_figures(counts: TraceCounts) -> dict[str, Estimate]:
     both = np.array(counts.sure) + np.array(counts.guessed)
-    figures = _ratios({"link_f1": 200 * np.array(counts.right)}, both)
+    figures = ratios({"link_f1": 200 * np.array(counts.right)}, both)
     if any(counts.linked) and any(counts.unlinked):
         figures["support_auroc"] = _auroc(counts)
     return figures
@@ -64,12 +49,10 @@ def _auroc(counts: TraceCounts) -> Estimate:
             sum(ordered.searchsorted(pair, "left") + ordered.searchsorted(pair, "right")) for pair in own
         ]
         shares = 50 * np.array(ranks) / len(ordered)
-        return _ratios({"mean": shares}, np.array(list(map(len, own))))["mean"]
+        return ratios({"mean": shares}, np.array(list(map(len, own))))["mean"]
 
-    wins, losses = (
-        mean_share_below(counts.linked, counts.unlinked),
-        mean_share_below(counts.unlinked, counts.linked),
-    )
+    wins = mean_share_below(counts.linked, counts.unlinked)
+    losses = mean_share_below(counts.unlinked, counts.linked)
     both = (wins - losses).draws
     return Estimate(wins.value, draws=None if both is None else both + losses.value)
 
@@ -101,9 +84,8 @@ class EditCheck(NamedTuple):
         return {1: "supported", 0: "inconclusive", -1: "contradicted"}[self.difference.direction]
 
 
-def check_edits(edits: Edits | None) -> EditCheck | None:
-    if not (edits and edits.replacements):
+def check_edits(rows: Sequence[Replacement]) -> EditCheck | None:
+    if not rows:
         return None
-    rows = edits.replacements
     parts = {name: np.array([getattr(row, name) for row in rows]) for name in EditCheck._fields[1:]}
-    return EditCheck(len(rows), **_ratios(parts, np.ones(len(rows))))
+    return EditCheck(len(rows), **ratios(parts, np.ones(len(rows))))

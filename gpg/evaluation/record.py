@@ -32,6 +32,10 @@ class Evaluation(BaseModel):
         """At the main settings, on the corpus's own test split."""
         return self.ablation is None and self.test_set is None
 
+    @property
+    def size(self) -> int:
+        return max(map(len, self.documents.values()), default=0)
+
     def save(self, path: Path) -> None:
         write_manifest(path, FORMAT_VERSION, self.model_dump())
 

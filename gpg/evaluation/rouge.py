@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, lru_cache
 from itertools import chain
+from types import SimpleNamespace
 
 import regex
 
-from gpg.evaluation.subsequences import matched_tokens
 from gpg.text.sentences import marks_to_lines, summary_sentences
 
 # Our column names, and rouge-score's. Its "rougeLsum" is the summary-level ROUGE-L that papers print.
@@ -42,17 +42,13 @@ def tokenize(text: str) -> list[str]:
     return [stem(token) if len(token) > 3 else token for token in tokens]
 
 
-class _Tokenizer:
-    tokenize = staticmethod(tokenize)
-
-
 def rouge_by_document(
     summaries: Sequence[str], references: Sequence[Sequence[str]]
 ) -> dict[str, list[float]]:
     """F1 from 0 to 100 for each summary. Of several references, each measure takes the one it scores best."""
     from rouge_score.rouge_scorer import RougeScorer
 
-    scorer = RougeScorer(["rouge1", "rouge2"], tokenizer=_Tokenizer())
+    scorer = RougeScorer(["rouge1", "rouge2"], tokenizer=SimpleNamespace(tokenize=tokenize))
     scores: dict[str, list[float]] = {name: [] for name in ROUGE}
     for summary, targets in zip(summaries, references, strict=True):
         best = scorer.score_multi(list(map(marks_to_lines, targets)), marks_to_lines(summary))
@@ -70,12 +66,48 @@ def _sentence_tokens(text: str) -> list[list[str]]:
 def _rouge_l(summary: list[list[str]], reference: list[list[str]]) -> float:
     """rouge-score's `rougeLsum` to the last digit. Its own takes many seconds on a long text."""
     written = Counter(chain.from_iterable(summary))
-    matched = Counter(token for sentence in reference for token in matched_tokens(sentence, summary))
+    matched = Counter(token for sentence in reference for token in _matched_tokens(sentence, summary))
     hits = (matched & written).total()
     if not hits:
         return 0.0
     precision, recall = hits / written.total(), hits / sum(map(len, reference))
     return 2 * precision * recall / (precision + recall)
+
+
+def _matched_tokens(reference: Sequence[str], candidates: Iterable[Sequence[str]]) -> list[str]:
+    """The tokens of a reference sentence in its longest common subsequence (LCS) with any candidate."""
+    positions: dict[str, int] = {}
+    for index, token in enumerate(reference):
+        positions[token] = positions.get(token, 0) | 1 << index
+    matched = 0
+    for candidate in candidates:
+        matched |= _subsequence([positions.get(token, 0) for token in candidate], len(reference))
+    return [token for index, token in enumerate(reference) if matched >> index & 1]
+
+
+def _subsequence(matches: Sequence[int], length: int) -> int:
+    """The reference positions of one LCS, as bits. `matches` has those equal to each candidate token.
+
+    The usual table holds the LCS length of each pair of prefixes. Down one column it rises by 0 or 1, so a
+    column fits in the bits of one integer, and a few operations give the next (Crochemore et al. 2001).
+    Bit i stands for token i of the reference, and is 0 where the length rises.
+    """
+    column = remaining = (1 << length) - 1
+    columns = []
+    for match in matches:
+        if common := column & match:
+            column = ((column + common) | (column - common)) & remaining
+        columns.append(column)
+    # Walk back from the end, and break ties as rouge-score does: go up until a match or a rise, then left.
+    taken = 0
+    for match, column in zip(reversed(matches), reversed(columns), strict=True):
+        stops = (match | ~column) & remaining
+        if not stops:
+            break
+        stop = 1 << stops.bit_length() - 1
+        taken |= match & stop
+        remaining = stop - 1 if match & stop else 2 * stop - 1
+    return taken
 
 
 def rouge1_of_prefixes(parts: Iterable[str], references: Sequence[str]) -> list[float]:

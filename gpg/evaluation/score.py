@@ -15,7 +15,7 @@ from gpg.corpora.readers.rows import Row
 from gpg.corpora.readers.summaries import Summaries, check_no_header, read_summaries
 from gpg.errors import DataError
 from gpg.evaluation.rouge import rouge_by_document, tokenize
-from gpg.evaluation.significance import MIN_DOCUMENTS, Estimate, resampled_sums
+from gpg.evaluation.significance import MIN_DOCUMENTS, ratios
 from gpg.settings.columns import FileSettings
 from gpg.text.sentences import marks_to_lines
 from gpg.text.words import is_punctuation
@@ -141,29 +141,20 @@ def score_files(
     references: Path,
     columns: FileSettings = _USUAL_COLUMNS,
     bertscore: Scorer | None = None,
-) -> dict[str, float]:
-    """Mean ROUGE-1, 2 and L from 0 to 100."""
-    return _means(_by_document([predictions], references, columns, bertscore)[0])
-
-
-def compare_files(
-    predictions: Path,
-    other: Path,
-    references: Path,
-    columns: FileSettings = _USUAL_COLUMNS,
-    bertscore: Scorer | None = None,
+    against: Path | None = None,
 ) -> dict[str, Any]:
-    """The scores of both systems, and the first one's lead with its 95% interval and p-value."""
-    ours, theirs = _by_document([predictions, other], references, columns, bertscore)
-    leads = np.array([np.subtract(ours[name], theirs[name]) for name in ours]).T
-    draws = resampled_sums(leads) / len(leads) if len(leads) >= MIN_DOCUMENTS else None
-    if draws is None:
+    """Mean ROUGE-1, 2 and L from 0 to 100. `against` adds another system's, and the lead over them."""
+    if against is None:
+        return _means(_by_document([predictions], references, columns, bertscore)[0])
+    ours, theirs = _by_document([predictions, against], references, columns, bertscore)
+    documents = len(ours["rouge1"])
+    if documents < MIN_DOCUMENTS:
         log.warning(
             "%s: under %d documents, too few for an interval or a p-value.", references, MIN_DOCUMENTS
         )
+    leads = {name: np.subtract(ours[name], theirs[name]) for name in ours}
     differences = {}
-    for column, name in enumerate(ours):
-        lead = Estimate(fmean(leads[:, column]), draws=None if draws is None else draws[:, column])
-        low, high = lead.interval or (None, None)
-        differences[name] = {"value": lead.value, "low": low, "high": high, "p": lead.p_value}
+    for name, lead in ratios(leads, np.ones(documents)).items():
+        value, low, high = lead.with_bounds
+        differences[name] = {"value": value, "low": low, "high": high, "p": lead.p_value}
     return {**_means(ours), "against": _means(theirs), "difference": differences}

@@ -1,7 +1,7 @@
 """Seeded bootstrap intervals and paired tests, over test documents and training seeds."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean, stdev
 from typing import NamedTuple
@@ -48,6 +48,12 @@ class Estimate:
         return Interval(float(ordered[_TAIL - 1]), float(ordered[-_TAIL]))
 
     @property
+    def with_bounds(self) -> tuple[float, float | None, float | None]:
+        """The value, and the two ends of its interval if it has one."""
+        low, high = self.interval or (None, None)
+        return self.value, low, high
+
+    @property
     def p_value(self) -> float | None:
         """Two-sided, against zero. It is at most 0.05 exactly when the interval leaves zero out."""
         if self.draws is None:
@@ -73,12 +79,23 @@ def resampled_sums(columns: Floats) -> Floats:
     return np.concatenate(sums)
 
 
-def document_count(run: Evaluation) -> int:
-    return max(map(len, run.documents.values()), default=0)
+def ratios(parts: Mapping[str, np.ndarray], whole: np.ndarray) -> dict[str, Estimate]:
+    """Each part's sum over the whole's, given one value of each per document."""
+    if not (parts and whole.any()):
+        return {}
+    columns = np.array([whole, *parts.values()], dtype=float).T
+    sums = resampled_sums(columns) if len(whole) >= MIN_DOCUMENTS else None
+    return {
+        name: Estimate(
+            float(part.sum() / whole.sum()),
+            draws=None if sums is None else sums[:, index] / np.maximum(sums[:, 0], 1),
+        )
+        for index, (name, part) in enumerate(parts.items(), 1)
+    }
 
 
 def _resampled_figures(runs: Sequence[Evaluation]) -> dict[str, Floats]:
-    size = min(map(document_count, runs))
+    size = min(run.size for run in runs)
     if size < MIN_DOCUMENTS:
         return {}
     names = list(runs[0].documents)

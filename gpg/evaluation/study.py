@@ -1,16 +1,16 @@
 """A run's evaluations, grouped by corpus and system, with their means and intervals."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from itertools import product
 from typing import NamedTuple
 
 from gpg.errors import DataError
 from gpg.evaluation.analysis import Analysis
 from gpg.evaluation.metrics import METRICS
-from gpg.evaluation.paper import PAPER, Published
-from gpg.evaluation.provenance import EditCheck, Precisions, check_edits, precisions
+from gpg.evaluation.paper import PAPER
+from gpg.evaluation.provenance import check_edits, precisions
 from gpg.evaluation.record import SEEN_SOURCES, Evaluation
-from gpg.evaluation.significance import Estimate, document_count, estimate
+from gpg.evaluation.significance import Estimate, estimate
 from gpg.settings.schema import VARIANTS, PrepareSettings
 
 SYSTEMS = ("lead", *VARIANTS)
@@ -56,42 +56,47 @@ class Ablated(NamedTuple):
         return "joint" if self.candidates else "separable"
 
 
-@dataclass(frozen=True)
 class Study:
-    """Everything measured on one corpus."""
+    """Everything measured on one corpus. `results` has the main runs, ablations and further test sets."""
 
-    corpus: str
-    facts: CorpusFacts
-    runs: dict[str, list[Evaluation]]  # By system, then seed.
-    sweep_runs: dict[int, list[Evaluation]]  # By k, then seed.
-    systems: dict[str, Figures]  # The references are among them, with an abstraction level only.
-    sweep: dict[int, Figures]
-    analysis: Analysis
-    alignment: dict[str, Precisions]  # By the name of the links.
-    edit_check: EditCheck | None
-    ablations: dict[str, Ablated] = field(default_factory=dict)  # MAIN first, if there are any.
-    test_sets: dict[str, "Study"] = field(default_factory=dict)  # The same systems on further test sets.
-    sweep_baseline: Evaluation | None = None  # Trained for as long as the models of the sweep.
+    def __init__(
+        self,
+        corpus: str,
+        facts: CorpusFacts,
+        results: Sequence[Evaluation],
+        sweep: Sequence[Evaluation],
+        analysis: Analysis | None = None,
+    ) -> None:
+        self.corpus, self.facts = corpus, facts
+        # The paper's figures for this corpus, or for the one that its name says it is a sample of.
+        self.counterpart = PAPER.get(corpus.removesuffix("-sample"))
+        self.published = self.counterpart or PAPER["gigaword"]  # Gigaword is its headline corpus.
+        self.same_data = facts.official and corpus in PAPER  # The paper used the very data of this study.
 
-    @property
-    def counterpart(self) -> Published | None:
-        """The paper's figures for this corpus, or for the one that its name says it is a sample of."""
-        return PAPER.get(self.corpus.removesuffix("-sample"))
+        on_own_test = _of_corpus(corpus, (run for run in results if not run.test_set))
+        main = [run for run in on_own_test if run.is_main]
+        variants = sorted({run.variant for run in main}, key=SYSTEMS.index)
+        self.runs = {variant: [run for run in main if run.variant == variant] for variant in variants}
+        self.systems = {variant: estimate(seeds) for variant, seeds in self.runs.items()}
+        # The references are among the systems, with an abstraction level only.
+        for name, figure in self.systems.get("lead", {}).items():
+            if name.startswith("reference_"):
+                self.systems.setdefault("references", {})[name.removeprefix("reference_")] = figure
+        # How many sources of a further test set are in the training pairs.
+        self.seen_sources = sum(int(run.test.get(SEEN_SOURCES, 0)) for run in self.runs.get("lead", []))
 
-    @property
-    def published(self) -> Published:
-        """The paper's figures for this corpus or, if it has none, for its headline corpus."""
-        return self.counterpart or PAPER["gigaword"]
+        sweep = _of_corpus(corpus, sweep)
+        ks = sorted({run.k for run in sweep if run.k})
+        self.sweep_runs = {k: [run for run in sweep if run.k == k] for k in ks}
+        self.sweep = {k: estimate(seeds) for k, seeds in self.sweep_runs.items()}
+        # Trained for as long as the models of the sweep.
+        self.sweep_baseline = next((run for run in sweep if run.variant == BASELINE), None)
 
-    @property
-    def same_data(self) -> bool:
-        """Whether the paper used the very data of this study."""
-        return self.facts.official and self.corpus in PAPER
-
-    @property
-    def seen_sources(self) -> int:
-        """How many sources of a further test set are in the training pairs."""
-        return sum(int(run.test.get(SEEN_SOURCES, 0)) for run in self.runs.get("lead", []))
+        self.analysis = analysis or Analysis()
+        self.alignment = {name: precisions(counts) for name, counts in self.analysis.links.items()}
+        self.edit_check = check_edits(self.analysis.edits.replacements if self.analysis.edits else [])
+        self.ablations = _ablations(facts, on_own_test)  # MAIN first, if there are any.
+        self.test_sets = _test_sets(corpus, facts, results)  # The same systems on further test sets.
 
     def difference(self, system: str, other: str, metric: str) -> Estimate | None:
         first, second = (self.systems.get(name, {}).get(metric) for name in (system, other))
@@ -99,21 +104,16 @@ class Study:
 
     def comparisons(self) -> dict[str, Figures]:
         """Each system minus the baseline, in the figures that both have."""
-        differences = {
-            system: {
-                metric: difference
-                for metric in COMPARED
-                if (difference := self.difference(system, BASELINE, metric))
-            }
-            for system in self.runs
-            if system != BASELINE
-        }
-        return {system: figures for system, figures in differences.items() if figures}
+        found: dict[str, Figures] = {}
+        for system, metric in product(self.runs, COMPARED):
+            if system != BASELINE and (difference := self.difference(system, BASELINE, metric)):
+                found.setdefault(system, {})[metric] = difference
+        return found
 
 
 def _of_corpus(corpus: str, evaluations: Iterable[Evaluation]) -> list[Evaluation]:
     runs = [run for run in evaluations if run.corpus == corpus]
-    sizes = sorted({document_count(run) for run in runs} - {0})
+    sizes = sorted({run.size for run in runs} - {0})
     if len(sizes) > 1:
         raise DataError(
             f"{corpus}: systems were scored on {sizes[0]} and on {sizes[-1]} test documents, "
@@ -149,50 +149,6 @@ def _test_sets(corpus: str, facts: CorpusFacts, results: Sequence[Evaluation]) -
         if run.corpus == corpus and run.test_set:
             by_name.setdefault(run.test_set, []).append(run.model_copy(update={"test_set": None}))
     return {
-        name: build_study(corpus, facts._replace(test=document_count(runs[0])), runs, [])
+        name: Study(corpus, facts._replace(test=runs[0].size), runs, [])
         for name, runs in sorted(by_name.items())
     }
-
-
-def build_study(
-    corpus: str,
-    facts: CorpusFacts,
-    results: Sequence[Evaluation],
-    sweep: Sequence[Evaluation],
-    analysis: Analysis | None = None,
-) -> Study:
-    """`results` holds the main runs, and any ablations and runs on further test sets."""
-    test_sets = _test_sets(corpus, facts, results)
-    on_own_test = _of_corpus(corpus, (run for run in results if not run.test_set))
-    results, sweep = [run for run in on_own_test if run.is_main], _of_corpus(corpus, sweep)
-    variants = sorted({run.variant for run in results}, key=SYSTEMS.index)
-    runs = {variant: [run for run in results if run.variant == variant] for variant in variants}
-    ks = sorted({run.k for run in sweep if run.k})
-    sweep_runs = {k: [run for run in sweep if run.k == k] for k in ks}
-    systems = {variant: estimate(seeds) for variant, seeds in runs.items()}
-    references = {
-        name.removeprefix("reference_"): figure
-        for name, figure in systems.get("lead", {}).items()
-        if name.startswith("reference_")
-    }
-    if references:
-        systems["references"] = references
-    by_k = {k: estimate(seeds) for k, seeds in sweep_runs.items()}
-    analysis = analysis or Analysis()
-    alignment = {name: precisions(counts) for name, counts in analysis.links.items()}
-    edit_check, ablations = check_edits(analysis.edits), _ablations(facts, on_own_test)
-    baseline = next((run for run in sweep if run.variant == BASELINE), None)
-    return Study(
-        corpus,
-        facts,
-        runs,
-        sweep_runs,
-        systems,
-        by_k,
-        analysis,
-        alignment,
-        edit_check,
-        ablations,
-        test_sets,
-        baseline,
-    )

@@ -3,61 +3,33 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
 
+from gpg.evaluation.analysis import Example
 from gpg.evaluation.claims import judge_claims
-from gpg.evaluation.examples import Example
 from gpg.evaluation.metrics import names_in
-from gpg.evaluation.paper import ALIGNMENT, CITATION, PAPER
+from gpg.evaluation.paper import ALIGNMENT, CITATION
 from gpg.evaluation.record import WHOLE_SET
-from gpg.evaluation.report import plots, provenance_tables, side_tables, tables
-from gpg.evaluation.report.examples import examples_block
+from gpg.evaluation.report import plots, tables
 from gpg.evaluation.report.opening import opening
-from gpg.evaluation.report.page import Block, Bullets, Files, Heading, Image, Notice, Paragraph, Table
+from gpg.evaluation.report.page import (
+    Block,
+    Bullets,
+    Examples,
+    Files,
+    Heading,
+    Image,
+    Paragraph,
+    Table,
+)
 from gpg.evaluation.report.sheets import SHEET_NAMES
 from gpg.evaluation.significance import MIN_DOCUMENTS, RESAMPLES
-from gpg.evaluation.study import BASELINE, MAIN, PAPERS_BACKBONE, Study
+from gpg.evaluation.study import BASELINE, MAIN, Study
 
-_PAPER_PROFILE = "paper"
-
-
-def _scope(profile: str, study: Study) -> str:
-    size = f"{study.facts.train:,} training and {study.facts.test:,} test pairs"
-    if study.same_data:
-        settings = (
-            "" if profile == _PAPER_PROFILE else f", but the {profile} profile, not the paper's settings"
-        )
-        return f"Corpus {study.corpus}: the whole official corpus ({size}){settings}."
-    if paper := study.counterpart:
-        sample = "sample" if study.corpus in PAPER else "small sample"
-        test = (
-            "Its test split has the size of the official test set."
-            if study.facts.test == paper.test_pairs
-            else f"Its scores are not scores on the official test set, which has {paper.test_pairs:,} pairs."
-        )
-        return f"Corpus {study.corpus}: only a {sample} of the paper's {paper.title}, with {size}. {test}"
-    return f"Corpus {study.corpus}: {size}, from data that the paper did not use."
-
-
-def _beyond_the_paper(studies: Sequence[Study]) -> Iterator[str]:
-    for backbone in sorted({study.facts.backbone for study in studies} - {PAPERS_BACKBONE}):
-        corpora = ", ".join(study.corpus for study in studies if study.facts.backbone == backbone)
-        yield (
-            f"The models of {corpora} are built on the pretrained transformer {backbone}. This goes beyond "
-            "the paper, whose models are LSTMs. Here seq2seq is the plain fine-tuned model. Every "
-            "model's modes and posterior links come from its tracer, which weighs evidence, and not from its "
-            "gate."
-        )
-
-
-def _notice(profile: str, studies: Sequence[Study]) -> Notice:
-    beyond = list(_beyond_the_paper(studies))
-    notices = [f"Corpus {study.corpus}: {notice}" for study in studies for notice in study.facts.notices]
-    lines = [*(_scope(profile, study) for study in studies), *beyond, *notices]
-    if profile == _PAPER_PROFILE and all(study.same_data for study in studies) and not beyond:
-        return Notice("This run uses the paper's corpora in full, with the paper profile.", lines)
-    lines.append(
-        "The paper's figures are shown for orientation. A gap from them neither confirms nor refutes it."
-    )
-    return Notice("This run is not a reproduction of the paper.", lines)
+EXAMPLES_FILE = "examples.jsonl"
+CHOSEN_AS = {
+    "seeded": "drawn at random",
+    "gain": f"among gpg's largest gains over {BASELINE}",
+    "loss": f"among gpg's largest losses to {BASELINE}",
+}
 
 
 def _conclusion(study: Study) -> str:
@@ -82,8 +54,7 @@ def _conclusion(study: Study) -> str:
 
 
 def _filled(candidates: Iterable[Table], otherwise: str) -> Sequence[Block]:
-    filled: list[Block] = [table for table in candidates if table.rows]
-    return filled or [Paragraph(otherwise)]
+    return [table for table in candidates if table.rows] or [Paragraph(otherwise)]
 
 
 def _image(file: str, description: str, plot: plots.Plot, studies: Sequence[Study]) -> Image:
@@ -139,6 +110,15 @@ def _results(studies: Sequence[Study]) -> Iterator[Block]:
     )
 
 
+def _examples(examples: Sequence[Example]) -> Examples:
+    introduction = (
+        "Test pairs with the first seed's summaries. Those drawn at random are typical; the gains and "
+        "losses, by ROUGE-1, are the extremes. This section quotes the corpus."
+    )
+    cases = [(f"{one.corpus}, test pair {one.id}: {CHOSEN_AS[one.reason]}", one) for one in examples]
+    return Examples("Examples", introduction, EXAMPLES_FILE, cases)
+
+
 def _test_sets(studies: Sequence[Study]) -> Iterator[Block]:
     if not any(study.test_sets for study in studies):
         return
@@ -151,7 +131,7 @@ def _test_sets(studies: Sequence[Study]) -> Iterator[Block]:
     )
     for study in studies:
         for name, further in study.test_sets.items():
-            yield from (table for table in side_tables.further_tables(name, further) if table.rows)
+            yield from (table for table in tables.further_tables(name, further) if table.rows)
             seen = f"{further.seen_sources:,} of its sources are in the training pairs of {study.corpus}"
             if name.endswith(WHOLE_SET):
                 yield Paragraph(f"{name} has every pair. {seen}, which may raise the models' scores.")
@@ -168,9 +148,9 @@ def _ablations(studies: Sequence[Study]) -> Iterator[Block]:
         "with the main gpg of that seed. So the intervals cover the choice of test documents only, and "
         "another seed could change a close result. Differences in bold leave out zero."
     )
-    for study in studies:
-        yield from side_tables.ablation_tables(study)
-        if study.ablations and not study.ablations[MAIN].candidates:
+    for study in (study for study in studies if study.ablations):
+        yield from tables.ablation_tables(study)
+        if not study.ablations[MAIN].candidates:
             yield Paragraph(
                 f"The main gpg of {study.corpus} has the separable relation, which needs no candidates. "
                 "A model with candidates has the paper's relation, and so differs from it in both."
@@ -228,7 +208,7 @@ def _alignment(studies: Sequence[Study]) -> Iterator[Block]:
             "links a word to its nearest source word, if that is mutual and the two are very alike."
         )
     yield from _filled(
-        (table for study in studies for table in provenance_tables.alignment_tables(study)),
+        (table for study in studies for table in tables.alignment_tables(study)),
         "Alignment is not measured, because it needs word links made by people. Set links to such a file.",
     )
 
@@ -239,14 +219,14 @@ def _edits(studies: Sequence[Study]) -> Iterator[Block]:
         "The most frequent edits in the test summaries. An edit is right if the written word is in the "
         "reference; the last column says how often the source word itself is."
     )
-    yield from _filled(map(provenance_tables.edits_table, studies), "No model of this run edited a word.")
+    yield from _filled(map(tables.edits_table, studies), "No model of this run edited a word.")
     yield Heading("Are the edits real")
     yield Paragraph(
         "The edit head can write any word, so it could be a second generator that points anywhere. If edits "
         "are real, replacing the source word behind an edited word lowers that word's probability more than "
         f"replacing a random source word does. It takes {MIN_DOCUMENTS} summaries with an edit to decide."
     )
-    yield from _filled([provenance_tables.edit_check_table(studies)], "This run has no edits to check.")
+    yield from _filled([tables.edit_check_table(studies)], "This run has no edits to check.")
 
 
 def _dial(studies: Sequence[Study]) -> Iterator[Block]:
@@ -257,7 +237,7 @@ def _dial(studies: Sequence[Study]) -> Iterator[Block]:
     )
     if any(study.analysis.dial for study in studies):
         yield _image("dial.png", "ROUGE and novel n-grams along the dial", plots.plot_dial, studies)
-    yield from _filled(map(provenance_tables.dial_table, studies), "No model of this run has a gate to turn.")
+    yield from _filled(map(tables.dial_table, studies), "No model of this run has a gate to turn.")
 
 
 def _background(studies: Sequence[Study]) -> Iterator[Block]:
@@ -285,8 +265,8 @@ def _background(studies: Sequence[Study]) -> Iterator[Block]:
 
 
 def describe(profile: str, studies: Sequence[Study], examples: Sequence[Example] = ()) -> list[Block]:
-    blocks = [*opening(studies), _notice(profile, studies), *_results(studies)]
-    blocks += [examples_block(examples)] if examples else []
+    blocks = [*opening(profile, studies), *_results(studies)]
+    blocks += [_examples(examples)] if examples else []
     for section in (_claims, _test_sets, _plots, _ablations, _alignment, _edits, _dial, _background):
         blocks += section(studies)
     pdfs = [block.file.removesuffix("png") + "pdf" for block in blocks if isinstance(block, Image)]

@@ -62,11 +62,8 @@ def _table(section: str, table: Table, label: str) -> Iterator[str]:
 
 
 def to_latex(blocks: Sequence[Block]) -> str:
-    lines, section, labels = (
-        [r"% Needs \usepackage{booktabs}. Copy a table, or \input the whole file.", ""],
-        "",
-        [],
-    )
+    lines = [r"% Needs \usepackage{booktabs}. Copy a table, or \input the whole file.", ""]
+    section, labels = "", []
     for block in blocks:
         if isinstance(block, Heading):
             section = block.text

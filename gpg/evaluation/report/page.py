@@ -1,10 +1,11 @@
 """A page as a list of plain-text blocks, and its two renderings: Markdown and HTML."""
 
 import re
-from base64 import b64decode, b64encode
-from collections.abc import Mapping, Sequence
+from base64 import b64encode
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from gpg.evaluation.analysis import Example
 from gpg.text.display import environment, visible
 
 
@@ -53,29 +54,13 @@ class Files(NamedTuple):
     names: Sequence[str]
 
 
-class Marked(NamedTuple):
-    """A word of a summary."""
-
-    before: str  # White space.
-    text: str
-    mode: str
-    origin: str
-
-
-class Case(NamedTuple):
-    title: str
-    source: str
-    reference: str
-    summaries: Sequence[tuple[str, str, Sequence[Marked]]]  # A model, a note, and its words.
-
-
 class Examples(NamedTuple):
     """The one block that quotes a corpus. It is rendered between markers, so that it can be taken out."""
 
     text: str
     introduction: str
     file: str
-    cases: Sequence[Case]
+    cases: Sequence[tuple[str, Example]]  # Each under its title.
 
 
 Block = Heading | Paragraph | Notice | Bullets | Table | Image | Files | Examples
@@ -88,14 +73,14 @@ def _escape_markdown(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", visible(" ".join(text.split())))
 
 
-def _png_url(png: bytes) -> str:
+def png_url(png: bytes) -> str:
     return f"data:image/png;base64,{b64encode(png).decode()}"
 
 
 def _render(template: str, title: str, blocks: Sequence[Block], html: bool) -> str:
     pages = environment("gpg.evaluation.report", html)
     pages.filters["md"] = _escape_markdown
-    pages.filters["png_url"] = _png_url
+    pages.filters["png_url"] = png_url
     kinds = [(type(block).__name__, block) for block in blocks]
     return pages.get_template(template).render(title=title, blocks=kinds)
 
@@ -108,19 +93,3 @@ def to_markdown(title: str, blocks: Sequence[Block]) -> str:
 def to_html(title: str, blocks: Sequence[Block]) -> str:
     """One file that needs no other, and no network."""
     return _render("page.html.j2", title, blocks, html=True)
-
-
-def without_examples(page: str) -> str:
-    """No text of a corpus can pass for a marker, since both renderings escape `<`."""
-    return re.sub(r"<!-- examples -->.*?<!-- /examples -->\n", "", page, flags=re.DOTALL)
-
-
-def link_images(html: str, pngs: Mapping[str, bytes]) -> tuple[str, dict[str, bytes]]:
-    """A page of `to_html` that names its images instead of holding them, and their narrow forms by name."""
-    narrow = {}
-    for file, png in pngs.items():
-        html = html.replace(f'src="{_png_url(png)}"', f'src="{file}"')
-    for url, file in re.findall(r'srcset="([^"]*)">\n<img [^>]*src="([^"]*)"', html):
-        narrow[f"narrow/{file}"] = b64decode(url.partition(",")[2])
-        html = html.replace(f'srcset="{url}"', f'srcset="narrow/{file}"', 1)
-    return html, narrow

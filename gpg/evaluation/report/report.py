@@ -1,23 +1,23 @@
 """Writes the report's folder: CSV files, plots, examples, LaTeX tables, README.md and index.html."""
 
+import re
+from base64 import b64decode
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from gpg.errors import DataError
-from gpg.evaluation.analysis import Analysis
-from gpg.evaluation.examples import Example, save_examples
+from gpg.evaluation.analysis import Analysis, Example, save_examples
 from gpg.evaluation.record import Evaluation
-from gpg.evaluation.report.content import describe
-from gpg.evaluation.report.examples import FILE as EXAMPLES_FILE
+from gpg.evaluation.report.content import EXAMPLES_FILE, describe
 from gpg.evaluation.report.latex import to_latex
-from gpg.evaluation.report.page import Block, Image, link_images, to_html, to_markdown, without_examples
-from gpg.evaluation.report.sheets import SHEET_NAMES, write_sheets
-from gpg.evaluation.study import CorpusFacts, build_study
-from gpg.files import new_folder
-
-__all__ = ["CorpusFacts", "files_without_quotes", "write_report"]
+from gpg.evaluation.report.page import Image, png_url, to_html, to_markdown
+from gpg.evaluation.report.sheets import SHEET_NAMES, to_sheets
+from gpg.evaluation.study import CorpusFacts, Study
+from gpg.files import new_folder, write_files
 
 TITLE = "Generalized Pointer Generator on"  # The corpora follow.
+# No text of a corpus can pass for one of these markers, since both pages escape `<`.
+_EXAMPLES = re.compile(r"<!-- examples -->.*?<!-- /examples -->\n", re.DOTALL)
 
 
 def write_report(
@@ -36,39 +36,35 @@ def write_report(
             f"{folder}: the report is for the corpora {list(corpora)}, but has evaluations of "
             f"{sorted(evaluated)}. Run the evaluate stage for the same corpora."
         )
-    studies = [
-        build_study(corpus, facts, results, sweep, (analyses or {}).get(corpus))
-        for corpus, facts in corpora.items()
-    ]
+    analyses = analyses or {}
+    studies = [Study(name, facts, results, sweep, analyses.get(name)) for name, facts in corpora.items()]
     title = f"{TITLE} {', '.join(corpora)}: {profile} profile"
     blocks = describe(profile, studies, examples)
-    with new_folder(folder) as new:
-        write_sheets(new, studies)
-        save_examples(new / EXAMPLES_FILE, examples)
-        write_pages(new, title, blocks)
-
-
-def write_pages(folder: Path, title: str, blocks: Sequence[Block]) -> None:
-    for block in blocks:
-        if isinstance(block, Image):
-            (folder / block.file).write_bytes(block.png)
-            (folder / block.file).with_suffix(".pdf").write_bytes(block.pdf)
     pages = {
         "README.md": to_markdown(title, blocks),
         "index.html": to_html(title, blocks),
         "results.tex": to_latex(blocks),
     }
-    for name, page in pages.items():
-        (folder / name).write_text(page, encoding="utf-8", newline="\n")
+    files = {name: text.encode() for name, text in (pages | to_sheets(studies)).items()}
+    for block in blocks:
+        if isinstance(block, Image):
+            files |= {block.file: block.png, block.file.replace(".png", ".pdf"): block.pdf}
+    with new_folder(folder) as new:
+        write_files(new, files)
+        save_examples(new / EXAMPLES_FILE, examples)
 
 
 def files_without_quotes(report: Path) -> dict[str, bytes]:
     """A report's own files by name, less all that quotes the corpus. The page links to its images."""
-    pngs = {file.name: file.read_bytes() for file in report.glob("*.png")}
-    markdown, html = (
-        without_examples((report / name).read_text(encoding="utf-8")) for name in ("README.md", "index.html")
-    )
-    html, narrow = link_images(html, pngs)
-    others = "results.tex", *SHEET_NAMES, *(f"{Path(file).stem}.pdf" for file in pngs)
-    kept = {name: (report / name).read_bytes() for name in others if (report / name).exists()}
-    return kept | pngs | narrow | {"README.md": markdown.encode(), "index.html": html.encode()}
+    markdown = _EXAMPLES.sub("", (report / "README.md").read_text(encoding="utf-8"))
+    html = _EXAMPLES.sub("", (report / "index.html").read_text(encoding="utf-8"))
+    pngs = list(report.glob("*.png"))
+    names = "results.tex", *SHEET_NAMES, *(f"{png.stem}.{form}" for png in pngs for form in ("png", "pdf"))
+    files = {name: (report / name).read_bytes() for name in names if (report / name).exists()}
+    for png in pngs:
+        html = html.replace(f'src="{png_url(files[png.name])}"', f'src="{png.name}"')
+    # Only the page has the narrow form of each image.
+    for url, name in re.findall(r'srcset="([^"]*)">\n<img [^>]*src="([^"]*)"', html):
+        files[f"narrow/{name}"] = b64decode(url.partition(",")[2])
+        html = html.replace(f'srcset="{url}"', f'srcset="narrow/{name}"', 1)
+    return files | {"README.md": markdown.encode(), "index.html": html.encode()}

@@ -1,8 +1,8 @@
 """The report's CSV files."""
 
 import csv
-from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
+import io
+from collections.abc import Iterator, Sequence
 
 from gpg.evaluation.claims import judge_claims
 from gpg.evaluation.metrics import METRICS
@@ -36,17 +36,10 @@ def _cell(value: str | float | None) -> str | float | None:
     return visible(value) if isinstance(value, str) else value
 
 
-def _write(path: Path, header: Sequence[str], rows: Iterable[Row]) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(header)
-        writer.writerows([_cell(value) for value in row] for row in rows)
-
-
 def _test(difference: Estimate | None) -> Row:
     if difference is None:
         return [None] * len(_TEST)
-    return [difference.value, *(difference.interval or (None, None)), difference.p_value]
+    return [*difference.with_bounds, difference.p_value]
 
 
 def _finding(difference: Estimate | None) -> Row:
@@ -57,14 +50,8 @@ def _results(study: Study) -> Iterator[Row]:
     sizes = study.facts.train, study.facts.test
     for variant, runs in study.runs.items():
         for run in runs:
-            yield [
-                variant,
-                run.k,
-                run.seed,
-                *map(run.test.get, _RESULTS),
-                *sizes,
-                *map(run.test.get, _FURTHER),
-            ]
+            figures, further = map(run.test.get, _RESULTS), map(run.test.get, _FURTHER)
+            yield [variant, run.k, run.seed, *figures, *sizes, *further]
 
 
 def _sweep(study: Study) -> Iterator[Row]:
@@ -93,7 +80,7 @@ def _ablations(study: Study) -> Iterator[Row]:
         model = name, one.candidates, one.relation, one.run.k, one.run.seed
         for metric in LABELS:
             if figure := one.figures.get(metric):
-                figures = one.run.validation.get(metric), figure.value, *(figure.interval or (None, None))
+                figures = one.run.validation.get(metric), *figure.with_bounds
                 yield [*model, metric, *figures, *_finding(one.differences.get(metric))]
 
 
@@ -119,14 +106,7 @@ def _alignment(study: Study) -> Iterator[Row]:
     for name, counts in study.analysis.links.items():
         for system, figures in study.alignment[name].items():
             for kind, figure in figures.items():
-                yield [
-                    name,
-                    system,
-                    kind,
-                    counts.size(system, kind),
-                    figure.value,
-                    *(figure.interval or (None, None)),
-                ]
+                yield [name, system, kind, counts.size(system, kind), *figure.with_bounds]
 
 
 def _edits(study: Study) -> Iterator[Row]:
@@ -167,6 +147,13 @@ _SHEETS = {
 SHEET_NAMES = tuple(_SHEETS)
 
 
-def write_sheets(folder: Path, studies: Sequence[Study]) -> None:
+def to_sheets(studies: Sequence[Study]) -> dict[str, str]:
+    """Each file's text, by its name."""
+    sheets = {}
     for name, (header, rows) in _SHEETS.items():
-        _write(folder / name, ("corpus", *header), ([s.corpus, *row] for s in studies for row in rows(s)))
+        text = io.StringIO()
+        writer = csv.writer(text, lineterminator="\n")
+        writer.writerow(["corpus", *header])
+        writer.writerows(map(_cell, [study.corpus, *row]) for study in studies for row in rows(study))
+        sheets[name] = text.getvalue()
+    return sheets

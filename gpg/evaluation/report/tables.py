@@ -3,16 +3,22 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from gpg.evaluation.claims import Check, Verdict, judge_claims
+from gpg.evaluation.analysis import EditCount
+from gpg.evaluation.claims import Check, judge_claims
 from gpg.evaluation.metrics import METRICS
 from gpg.evaluation.paper import COLUMNS, PAPER
+from gpg.evaluation.provenance import PRECISIONS, TRACE_FIGURES, leads_of_gpg
 from gpg.evaluation.report.page import Cell, Table
 from gpg.evaluation.significance import Estimate, Interval, estimate
-from gpg.evaluation.study import BASELINE, LABELS, PAPERS_BACKBONE, Figures, Study
+from gpg.evaluation.study import BASELINE, LABELS, MAIN, PAPERS_BACKBONE, Ablated, Figures, Study
 
 ABSENT = Cell("–", tone="muted")
 # What picks a column's best figure. Those that are no metric of summaries are scores of alignment.
 BEST: dict[str, Any] = dict.fromkeys(LABELS, max) | {metric.name: metric.best for metric in METRICS}
+_ABLATED = ("rouge1", "rouge2", "rougeL", "ppl_word", "nn2", "point_total")
+_FURTHER = ("rouge1", "rouge2", "rougeL", "nn1", "nn2", "nn3", "length")
+_LINKED = (*PRECISIONS, *TRACE_FIGURES)
+_SPELLED = {"own": "own encoder", "random": "random positions", "joint": "joint, the paper's"}
 
 
 def _interval(interval: Interval | None, form: str) -> str:
@@ -34,14 +40,14 @@ def difference_cell(difference: Estimate) -> Cell:
     return signed_cell(difference.value, difference.interval, difference.direction != 0)
 
 
-def _verdict(verdict: Verdict) -> Cell:
+def verdict_cell(verdict: str) -> Cell:
     return Cell(verdict, tone=verdict)
 
 
 def _outcome(check: Check) -> Cell:
     if not check.required and check.verdict == "inconclusive":
         return Cell("no clear change", tone="muted")
-    return _verdict(check.verdict)
+    return verdict_cell(check.verdict)
 
 
 def grid(
@@ -125,7 +131,7 @@ def corpora_table(studies: Sequence[Study]) -> Table:
 
 def verdicts_table(studies: Sequence[Study]) -> Table:
     rows = [
-        [Cell(claims[0].name, claims[0].statement), *(_verdict(claim.verdict) for claim in claims)]
+        [Cell(claims[0].name, claims[0].statement), *(verdict_cell(claim.verdict) for claim in claims)]
         for claims in zip(*map(judge_claims, studies), strict=True)
     ]
     header = ["The paper's claim", *(study.corpus for study in studies)]
@@ -174,3 +180,99 @@ def paper_table(study: Study) -> Table:
     data = "the same corpus" if study.same_data else "the whole corpus" if study.counterpart else "other data"
     caption = f"{study.corpus}, {study.facts.train:,} training pairs. The paper's figures are from {data}."
     return Table(caption, ["System", "Source", *(LABELS[metric] for metric in COLUMNS)], rows, text_columns=2)
+
+
+def _ablation_table(caption: str, changed: str, main: Ablated, others: Sequence[Ablated]) -> Table:
+    """An ablation that changes nothing is the main run, and gets no second row."""
+
+    def figures(one: Ablated, note: str = "") -> list[Cell]:
+        name = one.relation if changed == "Relation" else one.candidates or "none"
+        return [Cell(_SPELLED.get(name, name), note), *(figure_cell(one.figures[m]) for m in _ABLATED)]
+
+    rows = [figures(main, "main run")]
+    for one in others:
+        if one.candidates != main.candidates:
+            differences = (difference_cell(one.differences[metric]) for metric in _ABLATED)
+            rows += [figures(one), [Cell("", "minus the main run"), *differences]]
+    return Table(caption, [changed, *(LABELS[metric] for metric in _ABLATED)], rows)
+
+
+def ablation_tables(study: Study) -> Iterator[Table]:
+    main, others = study.ablations[MAIN], [one for name, one in study.ablations.items() if name != MAIN]
+    scope = f"{study.corpus}, seed {main.run.seed}"
+    if aligners := [one for one in others if one.candidates]:
+        caption = f"{scope}, k = {aligners[0].run.k}: where the candidates come from"
+        yield _ablation_table(caption, "Candidates", main, aligners)
+    if separable := [one for one in others if not one.candidates]:
+        caption = f"{scope}: the paper's relation against the separable one"
+        yield _ablation_table(caption, "Relation", main, separable)
+
+
+def further_tables(name: str, further: Study) -> Iterator[Table]:
+    scope = f"Models of {further.corpus} on {name}"
+    yield figures_table(further, _FURTHER)._replace(caption=f"{scope}, {further.facts.test:,} pairs")
+    yield comparison_table(further, _FURTHER)._replace(caption=f"{scope}, each system minus {BASELINE}")
+
+
+def alignment_tables(study: Study) -> Iterator[Table]:
+    for name, counts in study.analysis.links.items():
+        by_system = study.alignment[name]
+        caption = (
+            f"Models of {study.corpus} on {name}: {len(counts.words):,} pairs, "
+            f"{sum(counts.words):,} linked words, {sum(counts.unmatched):,} unmatched"
+        )
+        yield grid(caption, "System", ((Cell(s), found) for s, found in by_system.items()), _LINKED)
+        leads = ((Cell(other), found) for other, found in leads_of_gpg(by_system).items())
+        yield grid(f"gpg of {study.corpus} minus each, on {name}", "System", leads, _LINKED, difference_cell)
+
+
+def edits_table(study: Study) -> Table:
+    def row(name: Cell, edit: EditCount) -> list[Cell]:
+        shares = (Cell(f"{part / edit.count:.0%}") for part in (edit.right, edit.right_unedited))
+        return [name, Cell(f"{edit.count:,}"), *shares]
+
+    edits, header = study.analysis.edits, ["Edit", "Times", "Right", "Right if unedited"]
+    if not (edits and edits.total.count):
+        return Table("", header, [])
+    rows = [row(Cell(f"{edit.source_word} → {edit.written}"), edit) for edit in edits.frequent]
+    caption = (
+        f"{study.corpus}: {edits.variant} edited {edits.total.count:,} of the {edits.words:,} words "
+        f"in its {study.facts.test:,} test summaries"
+    )
+    return Table(caption, header, [*rows, row(Cell("all edits", tone="strong"), edits.total)])
+
+
+def edit_check_table(studies: Sequence[Study]) -> Table:
+    rows = [
+        [
+            Cell(study.corpus, f"{edits.variant}, {check.words} edited words"),
+            verdict_cell(check.verdict),
+            *map(figure_cell, (check.intact, check.random_word, check.source_word)),
+            difference_cell(check.difference),
+        ]
+        for study in studies
+        if (check := study.edit_check) and (edits := study.analysis.edits)
+    ]
+    header = [
+        "Corpus",
+        "Edits are real",
+        "Intact",
+        "Random word replaced",
+        "Its source replaced",
+        "Difference",
+    ]
+    return Table("Probability of the edited word (%)", header, rows, text_columns=2)
+
+
+def dial_table(study: Study) -> Table:
+    dial = study.analysis.dial
+    if dial is None:
+        return Table("", [], [])
+    metrics = "rouge1", "rouge2", "rougeL", "nn1", "nn2"
+    modes = "copied", "edited", "generated"
+    rows = [
+        [Cell(point.label), *(figure_cell(Estimate(point.figures[name])) for name in (*metrics, *modes))]
+        for point in dial.points
+    ]
+    header = ["Pointing", *(LABELS[metric] for metric in metrics), *(f"{m.capitalize()} (%)" for m in modes)]
+    return Table(f"{study.corpus}: {dial.variant} on {dial.documents} validation pairs", header, rows)

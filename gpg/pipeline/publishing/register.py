@@ -5,11 +5,9 @@ import os
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from gpg.evaluation.alignment import link_metrics
-from gpg.evaluation.analysis import ALIGNER_ALONE, Analysis
-from gpg.evaluation.examples import Example, load_examples
+from gpg.evaluation.analysis import ALIGNER_ALONE, Analysis, Example, load_examples
+from gpg.evaluation.provenance import precisions
 from gpg.evaluation.record import Evaluation
-from gpg.evaluation.report.examples import marked_words
 from gpg.evaluation.report.opening import MODELS
 from gpg.evaluation.report.report import files_without_quotes
 from gpg.files import checkout, write_files
@@ -87,9 +85,9 @@ def _alignment_figures(analysis: Analysis, variant: str) -> dict[str, float]:
     """The model's own, and beside them those of the aligner alone."""
     figures: dict[str, float] = {}
     for name, counts in analysis.links.items():
-        by_system = link_metrics(counts)
+        by_system = precisions(counts)
         for system, prefix in [(variant, f"links_{name}"), (ALIGNER_ALONE, f"links_{name}_aligner")]:
-            figures |= {f"{prefix}_{metric}": value for metric, value in by_system.get(system, {}).items()}
+            figures |= {f"{prefix}_{metric}": one.value for metric, one in by_system.get(system, {}).items()}
     return figures
 
 
@@ -100,9 +98,9 @@ def _example_rows(run: Run, examples: list[Example], exported_seed: int) -> list
     for one in examples:
         rows.append({"id": one.id, "summary": written[one.row].summary, "reference": one.reference})
         if run.role == "main" and run.seed == exported_seed:
-            words = marked_words(one.source, one.summaries[run.variant])
             rows[-1]["[edited] <generated>"] = "".join(
-                w.before + MARKS[w.mode].format(w.text, w.origin) for w in words
+                before + MARKS[word.mode].format(word.text, origin)
+                for before, word, origin in one.marked(run.variant)
             )
         rows[-1] |= {"source": one.source, "chosen as": one.reason}
     return rows

@@ -2,10 +2,10 @@
 
 import logging
 
-from gpg.evaluation.analysis import Analysis
-from gpg.evaluation.examples import load_examples
+from gpg.evaluation.analysis import Analysis, load_examples
 from gpg.evaluation.record import Evaluation
-from gpg.evaluation.report.report import CorpusFacts, write_report
+from gpg.evaluation.report.report import write_report
+from gpg.evaluation.study import CorpusFacts
 from gpg.files import read_json
 from gpg.pipeline import paths, records
 from gpg.pipeline.plan import Plan

@@ -5,10 +5,9 @@ from dataclasses import asdict
 
 from gpg.corpora.links import LinkedPair
 from gpg.evaluation.alignment import measure_links
-from gpg.evaluation.analysis import Analysis
+from gpg.evaluation.analysis import Analysis, Example, ExampleSummary, choose_rows, save_examples
 from gpg.evaluation.dial import turn_dial
 from gpg.evaluation.edits import analyse_edits
-from gpg.evaluation.examples import Example, ExampleSummary, choose_rows, save_examples
 from gpg.evaluation.record import Evaluation
 from gpg.inference.tracing import retrace
 from gpg.model.device import choose_device
