@@ -170,8 +170,8 @@ stages:
     deps:
       - runs/training/${item.corpus}/${item.variant}
       - stages/export.py
+      - gpg/api/model.py
       - gpg/decoding
-      - gpg/inference
       - gpg/model
       - gpg/pipeline/plan.py
       - gpg/pipeline/publishing/export.py
@@ -192,10 +192,11 @@ stages:
       - data/intake/evaluate.json
       - data/intake/models/evaluate.json
       - stages/evaluate.py
+      - gpg/api/model.py
+      - gpg/api/notices.py
       - gpg/corpora
       - gpg/decoding
       - gpg/evaluation
-      - gpg/inference
       - gpg/model
       - gpg/pipeline/plan.py
       - gpg/pipeline/runs.py
@@ -220,10 +221,10 @@ stages:
       - data/intake/links.json
       - data/intake/models/align.json
       - stages/analyse.py
+      - gpg/api/model.py
       - gpg/corpora
       - gpg/decoding
       - gpg/evaluation
-      - gpg/inference
       - gpg/model
       - gpg/pipeline/plan.py
       - gpg/pipeline/scoring/analyse.py

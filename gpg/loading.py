@@ -4,11 +4,11 @@ import os
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from gpg.api.model import Model
 from gpg.api.summarizer import Summarizer
 from gpg.errors import DataError
 from gpg.files import checkout
 from gpg.model.device import choose_device
-from gpg.model.folder import TrainedModel
 
 
 def model_folder(model: str | os.PathLike[str], scratch: Path) -> Path:
@@ -37,10 +37,10 @@ def load(model: str | os.PathLike[str], device: str = "auto") -> Summarizer:
     return Summarizer(open_model(model, device))
 
 
-def open_model(name: str | os.PathLike[str], device: str) -> TrainedModel:
+def open_model(name: str | os.PathLike[str], device: str) -> Model:
     with TemporaryDirectory() as scratch:
         folder = model_folder(name, Path(scratch))
-        model = TrainedModel.load(folder, choose_device(device))
-        if model.engine and folder.is_relative_to(scratch):
-            model.engine.read_now()
+        model = Model.load(folder, choose_device(device))
+        if folder.is_relative_to(scratch):
+            model.searcher.read_files()
         return model

@@ -7,7 +7,9 @@ import toy
 from markdown_it import MarkdownIt
 from test_report import FACTS, made_up, pages, sheet
 
+from gpg.api.model import Model
 from gpg.corpora.links import LinkedPair, format_links
+from gpg.decoding.searcher import Search
 from gpg.evaluation.analysis import Analysis, EditCount, Edits, LinkCounts, Replacement
 from gpg.evaluation.claims import judge_claims
 from gpg.evaluation.edits import count_edits, replace_words
@@ -15,12 +17,10 @@ from gpg.evaluation.provenance import check_edits
 from gpg.evaluation.report import plots
 from gpg.evaluation.report.report import write_report
 from gpg.evaluation.study import Study
-from gpg.inference.writing import Search, write
-from gpg.model.folder import TrainedModel
 from gpg.pipeline import paths
 from gpg.text.pairs import Pair
 from gpg.text.words import word_spans
-from gpg.tracing.words import Summary, Word, Written
+from gpg.tracing.words import DecodedSummary, Summary, Word
 from stages import analyse, evaluate, export
 
 
@@ -93,9 +93,9 @@ def test_a_model_that_cannot_edit_still_gets_its_report(analysed, tmp_path, monk
 
 
 def test_real_edits_pass_the_check_and_misplaced_ones_do_not(trained):
-    model = TrainedModel.load(trained("gpg"))
+    model = Model.load(trained("gpg"))
     texts = [pair.source for pair in toy.pairs(60, seed=4)]
-    written = write(model, texts, Search(model.config.decode))
+    written = model.write(texts, Search(model.config.decode))
     replacements = replace_words(model, texts, written)
     assert replacements == replace_words(model, texts, written)
     assert check_edits(replacements).verdict == "supported"
@@ -119,7 +119,7 @@ def test_the_checks_verdict_needs_an_interval_without_zero(count, source_word, v
 
 def test_edits_are_counted_against_the_references():
     def wrote(text, mode="edited"):
-        return Written(Summary(text, (Word(text, mode, (0, 3), 0.5),)), [])
+        return DecodedSummary(Summary(text, (Word(text, mode, (0, 3), 0.5),)), [])
 
     pairs = [
         Pair("", "Say so", summary, more) for summary, more in [("he Says", ()), ("no", ("we say",))] * 3

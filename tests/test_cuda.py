@@ -12,8 +12,9 @@ from test_transformer import both, corpus, prepared_for  # noqa: F401
 from test_wrap import PAIRS, SOURCES, write_hub
 
 import gpg
+from gpg.api.model import Model
+from gpg.api.wrapping import wrap
 from gpg.decoding.generate import generate
-from gpg.inference.wrapping import wrap
 from gpg.settings.schema import VARIANTS, DecodeSettings, EncoderSettings
 from gpg.training.align.encoders import open_encoder
 
@@ -74,7 +75,7 @@ def test_a_training_that_began_on_a_gpu_goes_on_there(prepared, tmp_path):
         model, prepared, tmp_path / "checkpoint", lambda curve: steps.append(curve[-1]["step"]), **settings
     )
     assert steps[0] == 40
-    (result,) = toy.summarize(model, ["the closure of the old mill"], DecodeSettings())
+    (result,) = toy.summarize(Model(model), ["the closure of the old mill"], DecodeSettings())
     assert result.summary == "mill closes"
 
 
@@ -87,13 +88,13 @@ def test_a_pretrained_backbone_learns_in_bf16(prepared_for, tmp_path, family, va
     losses = [point["validation_loss"] for point in progress.curve if "validation_loss" in point]
     assert progress.best_loss < 0.9 * losses[0]
     assert all(
-        one.summary for one in toy.summarize(model, SOURCES, DecodeSettings(max_length=8, shortlist=8))
+        one.summary for one in toy.summarize(Model(model), SOURCES, DecodeSettings(max_length=8, shortlist=8))
     )
 
 
 @both
 def test_a_model_wrapped_on_a_gpu_writes_and_traces_as_on_a_cpu(family, tiny_bert, tmp_path, monkeypatch):
-    monkeypatch.setattr("gpg.model.engine.FAMILIES", ())
+    monkeypatch.setattr("gpg.decoding.engine.FAMILIES", ())
     wrap(write_hub(family, tmp_path / "hub"), tmp_path / "wrapped", PAIRS, str(tiny_bert), CUDA)
     ours, theirs = (gpg.load(tmp_path / "wrapped", device) for device in ("cuda", "cpu"))
     assert said(ours.summarize(SOURCES)) == said(theirs.summarize(SOURCES))

@@ -12,11 +12,11 @@ import toy
 from elsewhere import DEVICE, Elsewhere, put_there
 from test_model import every_model
 
+from gpg.api.model import Model
 from gpg.decoding.generate import generate
+from gpg.decoding.searcher import Search
 from gpg.errors import ConfigError
-from gpg.inference.writing import Search, write
 from gpg.model import device, softmax
-from gpg.model.folder import TrainedModel
 from gpg.pipeline.training.gpus import least_used
 from gpg.settings.schema import VARIANTS, DecodeSettings
 from gpg.training.align.online import online_candidates
@@ -67,14 +67,14 @@ def test_a_step_of_the_search_waits_a_few_times_however_many_hypotheses_end(
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_texts_become_traced_summaries_without_mixing_devices(trained, variant):
     model, texts = (
-        TrainedModel.load(trained(variant)),
+        Model.load(trained(variant)),
         ["the closure of the old mill", "the growth of the bank"],
     )
     search = Search(DecodeSettings(max_length=6, whole_words=True, no_repeat_ngram=1, batch_size=2))
-    expected = write(model, texts, search)
+    expected = model.write(texts, search)
     put_there(model.network)
     with Elsewhere() as watch:
-        assert write(model, texts, search) == expected
+        assert model.write(texts, search) == expected
     assert watch.reads
 
 

@@ -6,16 +6,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import toy
 from rich.console import Console
 from typer.testing import CliRunner
 
 from gpg import Summary, Word
+from gpg.api.model import Model
 from gpg.cli import app
 from gpg.errors import ConfigError
-from gpg.explain.console import print_explanations
-from gpg.explain.explanation import _edits, explain, without_attention
-from gpg.explain.page import Account, Document, explanation_page, percent
-from gpg.model.folder import TrainedModel
+from gpg.tracing.console import print_explanations
+from gpg.tracing.explanation import _edits, without_attention
+from gpg.tracing.page import Account, Document, explanation_page, percent
 
 MARKUP = "the growth of the old bank </p><script>document.title='x'</script><img src=x> &amp; [red]{{ 1 }}"
 CONTROLS = "the failure \x1b]0;title\x07 of \x1b[2J\x9b31m the \u202e busy school"
@@ -66,7 +67,7 @@ def page(browser, html):
 
 
 def test_the_mouse_and_the_keyboard_light_a_words_source(page, trained):
-    (words,) = explain(TrainedModel.load(trained("gpg")), LINES[:1])
+    (words,) = toy.explained(Model.load(trained("gpg")), LINES[:1])
     expected = [[LINES[0][slice(*one.word.source_span)]] if one.word.source_span else [] for one in words]
     assert any(expected)
     article = page.locator("article").first
@@ -84,7 +85,7 @@ def test_the_mouse_and_the_keyboard_light_a_words_source(page, trained):
 
 
 def test_the_page_shows_attention_and_the_edits_weighed(page, trained):
-    (words,) = explain(TrainedModel.load(trained("gpg")), LINES[:1])
+    (words,) = toy.explained(Model.load(trained("gpg")), LINES[:1])
     section = page.locator("section").first
     for index, one in enumerate(words):
         span = max(one.attention, key=one.attention.get)
@@ -128,7 +129,7 @@ def test_models_stand_side_by_side_and_on_a_phone_one_above_the_other(page):
 
 def test_a_terminal_gets_colour_and_none_of_the_texts_control_characters(trained):
     texts, screen = LINES[:4], io.StringIO()
-    explained = explain(TrainedModel.load(trained("gpg")), texts)
+    explained = toy.explained(Model.load(trained("gpg")), texts)
     documents = [
         Document(text, [Account("\x1b[2J", words)]) for text, words in zip(texts, explained, strict=True)
     ]
@@ -225,7 +226,7 @@ def test_a_small_probability_is_not_shown_as_zero():
 
 
 def test_a_byte_of_a_character_is_not_listed_as_an_edit(trained):
-    model = TrainedModel.load(trained("gpg"))
+    model = Model.load(trained("gpg"))
     (mill,), (byte, *_) = model.tokenizer.ids(["mill"])[0], model.tokenizer.ids(["🙂"])[0][1:]
     deltas = np.zeros((1, len(model.tokenizer)))
     deltas[0, [mill, byte]] = 0.5

@@ -232,6 +232,8 @@ def all_keys():
         ("text/batches.py", ALL),
         ("text/words.py", set()),
         ("decoding/search.py", set()),
+        ("decoding/engine.py", set()),
+        ("tracing/weights.py", set()),
         ("evaluation/metrics.py", set()),
         ("evaluation/report/content.py", set()),
         ("pipeline/publishing/report.py", set()),

@@ -7,18 +7,15 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import gpg
-from gpg.explain.explanation import explain
-from gpg.inference.writing import Search, write
-from gpg.model.folder import TrainedModel
+from gpg.api.model import Model
+from gpg.decoding.searcher import Search
 from gpg.text.casing import Casing
 from gpg.text.segments import Segmented, segment, segment_pieces
 from gpg.text.tokenizer import LearnedTokenizer
 from gpg.text.traced_words import same_word, traced_word_spans
-from gpg.tracing.forced import Forced
-from gpg.tracing.origins import Origins
+from gpg.tracing.forced import TeacherForcedScores, Window
 from gpg.tracing.posterior import pointing_mass
-from gpg.tracing.windows import Window
-from gpg.tracing.words import label_words, load_written, respell, save_written
+from gpg.tracing.words import Origins, label_words, load_written, respell, save_written
 
 AWKWARD = [
     *("İstanbul", "İ", "ıI", "Straße", "ẞ", "ß", "ΟΔΟΣ", "ǅ", "ﬁn", "Zürich", "cafe\u0301", "東京"),
@@ -33,7 +30,7 @@ seeded = settings(derandomize=True, database=None, deadline=None)
 
 def by_posterior(source, summary, pointing, edits=True):
     """The trace of an LSTM that gives each piece a probability of a half, and this posterior: (T,S)."""
-    forced = Forced(np.log(np.full(len(pointing), 0.5)), pointing, pointing, None)
+    forced = TeacherForcedScores(np.log(np.full(len(pointing), 0.5)), pointing, pointing, None)
     window = Window(0, slice(None), slice(None), summary, source, forced)
     mass = pointing_mass(window, edits, given=False)
     place = mass.argmax(1) if mass.size else []
@@ -49,7 +46,7 @@ def tokenizer(request):
 
 @pytest.fixture(scope="module")
 def model(trained):
-    return TrainedModel.load(trained("gpg"))
+    return Model.load(trained("gpg"))
 
 
 @settings(seeded, max_examples=400)
@@ -114,7 +111,7 @@ def test_part_of_a_number_is_not_called_copied(tokenizer):
 
 
 def test_a_model_that_only_copies_never_edits_and_copies_words_whole(trained):
-    model = TrainedModel.load(trained("pointer_gen"))
+    model = Model.load(trained("pointer_gen"))
     things = ["millbank", "bankside", "50,000", "12.5", "schoolyard", "marketmill"]
     texts = [f"the {noun} of the old {thing}" for noun in toy.VERBS for thing in things]
 
@@ -150,7 +147,7 @@ def test_words_that_release_7b433ac_stored_still_load(tmp_path):
 
 def test_stored_summaries_come_back_equal_and_blank_texts_keep_their_place(model, tmp_path):
     texts = ["", toy.pairs(1)[0].source, " \t", toy.pairs(2)[1].source]
-    written = write(model, texts, Search(model.config.decode))
+    written = model.write(texts, Search(model.config.decode))
     assert [bool(one.result.words) for one in written] == [False, True, False, True]
     save_written(tmp_path / "words.json", written)
     assert load_written(tmp_path / "words.json") == written
@@ -158,7 +155,7 @@ def test_stored_summaries_come_back_equal_and_blank_texts_keep_their_place(model
 
 def test_an_explanation_adds_attention_and_edits_to_the_same_words(model):
     texts = [pair.source for pair in toy.pairs(8, seed=5)]
-    explained = explain(model, texts)
+    explained = toy.explained(model, texts)
     others = 0
     for text, words, result in zip(
         texts, explained, toy.summarize(model, texts, model.config.decode), strict=True
@@ -178,6 +175,6 @@ def test_an_explanation_adds_attention_and_edits_to_the_same_words(model):
 
 
 def test_a_model_that_only_copies_weighs_no_edits(trained):
-    (words,) = explain(TrainedModel.load(trained("pointer_gen")), [toy.pairs(1)[0].source])
+    (words,) = toy.explained(Model.load(trained("pointer_gen")), [toy.pairs(1)[0].source])
     assert words
     assert not any(one.edits for one in words)

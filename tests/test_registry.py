@@ -15,8 +15,8 @@ from released import unpack
 from transformers_toy import write_t5
 
 import gpg
+from gpg.api.wrapping import wrap
 from gpg.errors import DataError
-from gpg.inference.wrapping import wrap
 from gpg.startup import ENVIRONMENT
 from gpg.tracking import registry
 from gpg.tracking.registry import register, register_folder

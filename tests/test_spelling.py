@@ -8,9 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from transformers_toy import write_t5
 
+from gpg.api.model import Model
+from gpg.api.wrapping import wrap
 from gpg.decoding.search import Hypothesis
-from gpg.inference.wrapping import wrap
-from gpg.inference.writing import Search, write
+from gpg.decoding.searcher import Search
 from gpg.model.folder import TrainedModel
 from gpg.text.segments import segment, segment_pieces
 
@@ -76,8 +77,8 @@ def test_every_kind_of_model_mends_what_it_writes(t5, trained, kind, needs_words
     if kind == "lstm":  # It spells a rare letter in bytes, and the length cap can come between two.
         pieces += model.tokenizer.ids(["ğ"])[0][:-1]
     assert "\N{REPLACEMENT CHARACTER}" in model.tokenizer.decode(pieces)
-    monkeypatch.setattr("gpg.inference.writing.generate", lambda *_: [[Hypothesis(pieces, 0.0)]])
-    (written,) = write(model, [source], Search(model.config.decode, needs_words=needs_words))
+    monkeypatch.setattr("gpg.decoding.searcher.generate", lambda *_: [[Hypothesis(pieces, 0.0)]])
+    (written,) = Model(model).write([source], Search(model.config.decode, needs_words=needs_words))
     result = written.result
     assert result.summary.lower() == source
     assert all(result.summary[slice(*word.summary_span)] == word.text for word in result.words)

@@ -20,9 +20,9 @@ from typer.testing import CliRunner
 
 import gpg
 from gpg.api import limits
+from gpg.api.parts import part_spans
 from gpg.cli import app
 from gpg.errors import ConfigError, DataError
-from gpg.inference.parts import part_spans
 from gpg.model.folder import TrainedModel
 from gpg.text.segments import openings, segment
 from gpg.text.tokenizer.learned import LearnedTokenizer

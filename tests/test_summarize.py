@@ -12,8 +12,9 @@ import torch
 import toy
 
 import gpg
+from gpg.api.model import Model
+from gpg.decoding import searcher
 from gpg.files import read_json, write_json
-from gpg.inference import writing
 from gpg.settings.schema import DecodeSettings
 from gpg.text.tokenizer import LearnedTokenizer, load_tokenizer
 from gpg.text.words import words
@@ -85,9 +86,9 @@ def test_a_fault_is_one_line_and_no_traceback(tmp_path, arguments, named):
 
 
 def test_a_source_gets_the_ids_that_training_gives_it(trained, prepared, monkeypatch):
-    pair, seen, generate = next(prepared.text("train")), [], writing.generate
+    pair, seen, generate = next(prepared.text("train")), [], searcher.generate
     monkeypatch.setattr(
-        writing, "generate", lambda *args: seen.append(args[1][0].tolist()) or generate(*args)
+        searcher, "generate", lambda *args: seen.append(args[1][0].tolist()) or generate(*args)
     )
     model, other = gpg.load(trained("gpg")), "Merkel, 65, visited Zürich."
     model.summarize([pair.source])
@@ -174,7 +175,7 @@ def test_whole_words_keeps_a_model_that_babbles_to_known_words_and_lets_it_copy_
 
     def strange(whole_words):
         settings = DecodeSettings(min_length=12, max_length=30, no_repeat_ngram=1, whole_words=whole_words)
-        found = toy.summarize(model, texts, settings)
+        found = toy.summarize(Model(model), texts, settings)
         # The cap may cut the last word.
         return [
             set(words(one.summary)[:-1]) - known - set(words(text))
@@ -185,7 +186,7 @@ def test_whole_words_keeps_a_model_that_babbles_to_known_words_and_lets_it_copy_
     copier = toy.untrained(prepared, "pointer_gen")
     copier.network.eval()
     settings = DecodeSettings(no_repeat_ngram=1, whole_words=True, source_only=True)
-    assert toy.summarize(copier, ["ööö"], settings)[0].summary == "ööö"
+    assert toy.summarize(Model(copier), ["ööö"], settings)[0].summary == "ööö"
 
 
 def test_batches_on_several_cores_give_what_one_core_gives(trained):

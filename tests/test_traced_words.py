@@ -12,16 +12,14 @@ from hypothesis import strategies as st
 from transformers_toy import write_bart, write_t5
 
 import gpg
+from gpg.api.model import Model
+from gpg.api.wrapping import wrap
 from gpg.decoding.whole_copies import WholeCopies
 from gpg.evaluation.edits import count_edits
-from gpg.inference.tracing import trace_pieces
-from gpg.inference.wrapping import wrap
-from gpg.model.folder import TrainedModel
 from gpg.text.pairs import Pair
 from gpg.text.segments import openings
 from gpg.text.traced_words import folded, number_value, same_word, traced_word_spans
-from gpg.tracing.links import link_words
-from gpg.tracing.words import Summary, Word, Written
+from gpg.tracing.words import DecodedSummary, Summary, Word
 
 seeded = settings(derandomize=True, database=None, deadline=None)
 every_kind = pytest.mark.parametrize("kind", ["gpg", "pointer_gen", "t5", "bart"])
@@ -192,17 +190,17 @@ def test_part_of_a_number_is_never_copied(load, kind, whole, part):
 @pytest.mark.parametrize("kind", ["t5", "bart"])
 @pytest.mark.parametrize(("whole", "part"), [(".25", "25"), ("18 600", "600")])
 def test_a_number_is_copied_only_where_the_model_writes_all_of_it(folder_of, kind, whole, part):
-    model, source = TrainedModel.load(folder_of(kind)), f"the closure of the old {whole} last week"
+    model, source = Model.load(folder_of(kind)), f"the closure of the old {whole} last week"
     pieces = model.tokenizer.ids([source, source.replace(whole, part)])
     read = openings(model.tokenizer, [source] * 2, model.config.max_source)
-    kept, cut = (one.result for one in trace_pieces(model, read, pieces, model.config.decode))
+    kept, cut = (one.result for one in model.tracer.trace_own(read, pieces, model.config.decode))
     assert origins(source, kept)[whole] == ("copied", whole)
     assert origins(source, cut)[part][0] != "copied"
 
 
 @pytest.mark.parametrize("number", ["-4.2", ".25", "18 600"])
 def test_the_search_of_a_model_that_only_copies_holds_a_number_together(folder_of, number):
-    tokenizer = TrainedModel.load(folder_of("pointer_gen")).tokenizer
+    tokenizer = Model.load(folder_of("pointer_gen")).tokenizer
     (ids,) = tokenizer.ids([number])
     inner = WholeCopies.begin(tokenizer, [ids], torch.tensor([ids])).inner
     assert inner.flatten().tolist() == [False] + [True] * (len(ids) - 1)
@@ -237,15 +235,14 @@ def test_a_text_that_shows_nothing_has_no_words(load, kind):
 
 
 @pytest.mark.parametrize(("kind", "labels"), [("gpg", ["trace"]), ("bart", ["trace", "compare words"])])
-def test_only_a_long_source_shows_progress(load, kind, labels, capsys, monkeypatch):
-    model = load(kind)
-    monkeypatch.setattr("gpg.tracing.progress.QUIET_SECONDS", 0)
-    capsys.readouterr()
+def test_only_a_long_source_shows_progress(load, kind, labels, monkeypatch):
+    model, shown = load(kind), []
+    monkeypatch.setattr("gpg.progress.SECONDS_BETWEEN_LINES", 0)
+    monkeypatch.setattr("gpg.progress.log.info", lambda _, bar: shown.append(str(bar)))
     model.trace(["the old mill"] * 20, ["mill"] * 20)
-    assert capsys.readouterr().err == ""
+    assert not shown
     model.trace(["the old mill " * 700], ["mill"])
-    shown = capsys.readouterr().err
-    assert all(f"{label}: 100%" in shown for label in labels)
+    assert all(f"{label}: 100%" in "".join(shown) for label in labels)
 
 
 def test_a_model_that_cannot_point_refuses_to_trace(load):
@@ -254,18 +251,18 @@ def test_a_model_that_cannot_point_refuses_to_trace(load):
 
 
 def test_align_links_each_token_of_a_grouped_number(folder_of):
-    model = TrainedModel.load(folder_of("t5"))
-    (links,) = link_words(model, ["the old 18 600 museum"], ["museum \u200b 18 600"])
+    model = Model.load(folder_of("t5"))
+    (links,) = model.tracer.link_words(["the old 18 600 museum"], ["museum \u200b 18 600"])
     assert links.posterior == [4, 4, 2, 3]
 
 
 def test_align_reads_a_long_source_in_full(folder_of):
     source = "after long talks " * 30 + "the closure of the old mill"
-    (links,) = link_words(TrainedModel.load(folder_of("gpg")), [source], ["mill closes"])
+    (links,) = Model.load(folder_of("gpg")).tracer.link_words([source], ["mill closes"])
     assert [source.split()[place] for place in links.posterior] == ["mill", "closure"]
 
 
 def test_an_edit_into_a_number_is_right_if_a_reference_has_that_number():
-    written = Written(Summary("18,600", (Word("18,600", "edited", (0, 6), 0.5),)), [])
+    written = DecodedSummary(Summary("18,600", (Word("18,600", "edited", (0, 6), 0.5),)), [])
     total, (edit,) = count_edits([Pair("1", "18 600 left", "18,600 go")], [written])
     assert (edit.source_word, edit.written, total.right, total.right_unedited) == ("18 600", "18,600", 1, 0)

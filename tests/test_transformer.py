@@ -14,10 +14,10 @@ from safetensors.torch import load_file
 from transformers_toy import write_bart, write_t5
 
 import gpg
+from gpg.api.model import Model
 from gpg.decoding.generate import generate, padded
 from gpg.errors import ConfigError, DataError
 from gpg.evaluation.speed.plain import plain_log_prob
-from gpg.explain.explanation import explain
 from gpg.model.assembly import ModelConfig, build_model
 from gpg.model.folder import TrainedModel
 from gpg.model.shortlist import shortlisted
@@ -33,7 +33,6 @@ from gpg.settings.schema import (
 from gpg.text.batches import make_batch
 from gpg.text.tokenizer import load_tokenizer
 from gpg.tracing.forced import force
-from gpg.tracing.links import link_words
 from gpg.training.prepare.prepare import prepare_corpus
 from gpg.training.prepare.prepared import Prepared
 
@@ -208,7 +207,7 @@ def test_a_trained_model_summarizes_traces_and_loads_without_its_backbones_folde
     model.save(tmp_path / "model")
     hub = shutil.move(prepared.settings.backbone, tmp_path / "away")
     try:
-        loaded = TrainedModel.load(tmp_path / "model")
+        loaded = Model.load(tmp_path / "model")
         pairs = list(prepared.text("test"))
         summarize = partial(gpg.load(tmp_path / "model").summarize, [pair.source for pair in pairs])
         results, pointing = summarize(), summarize(source_only=True)
@@ -228,8 +227,8 @@ def test_a_trained_model_summarizes_traces_and_loads_without_its_backbones_folde
         if word.source_span
     ]
     assert pointed and all((word.text.lower() == text) == (word.mode == "copied") for word, text in pointed)
-    assert explain(loaded, [pairs[0].source])[0][0].word.text == results[0].words[0].text
-    assert len(link_words(loaded, [pairs[0].source], [pairs[0].summary])[0].posterior) == 2
+    assert toy.explained(loaded, [pairs[0].source])[0][0].word.text == results[0].words[0].text
+    assert len(loaded.tracer.link_words([pairs[0].source], [pairs[0].summary])[0].posterior) == 2
 
 
 @both

@@ -7,6 +7,7 @@ import torch
 import toy
 from typer.testing import CliRunner
 
+from gpg.api.model import Model
 from gpg.cli import app
 from gpg.corpora.links import LinkedPair, read_links
 from gpg.errors import DataError
@@ -19,8 +20,7 @@ from gpg.evaluation.alignment import (
 )
 from gpg.evaluation.analysis import ALIGNER_ALONE, STRING_MATCHING, Analysis, LinkCounts, TraceCounts
 from gpg.evaluation.provenance import precisions
-from gpg.model.folder import TrainedModel
-from gpg.tracing.links import Links, TokenTrace, link_words
+from gpg.tracing.links import Links, TokenTrace
 
 PEOPLES_LINKS = Path(__file__).parents[2] / "shared/data/alignment"
 
@@ -54,7 +54,7 @@ def test_links_follow_their_definition(prepared, variant):
     model.network.eval()
     sources = ["the  growth of İzmir millbank\tlast week", "", "old café closure", "mill"]
     summaries = ["millbank grows İzmir", "mill", "café  closes", " "]
-    found = link_words(model, sources, summaries)
+    found = Model(model).tracer.link_words(sources, summaries)
     assert found[1] == found[3] == Links([], [])
     for row in (0, 2):
         assert list(found[row]) == by_definition(model, sources[row], summaries[row]).argmax(-1).tolist()
@@ -76,7 +76,7 @@ def test_align_prints_one_link_for_each_summary_word(trained, tmp_path):
         assert line == f"{words.index(pair.summary.split()[0])}-0 {words.index(noun)}-1"
 
     prior = CliRunner().invoke(app, [*command, "--prior"]).stdout.splitlines()[-1]
-    (links,) = link_words(TrainedModel.load(trained("gpg")), ["mill's , end"], ["U.S. mill !"])
+    (links,) = Model.load(trained("gpg")).tracer.link_words(["mill's , end"], ["U.S. mill !"])
     assert [int(link.split("-")[0]) for link in prior.split()] == links.prior
 
 
@@ -132,7 +132,7 @@ def test_the_record_has_every_model_and_both_peers_and_comes_back_from_disk(trai
         (noun,) = set(words) & set(toy.VERBS)
         sure = [(words.index(pair.summary.split()[0]), 0), (words.index(noun), 1)]
         pairs.append(LinkedPair(pair.source, pair.summary + " zzz", sure))
-    counts = measure_links(pairs, {"gpg": TrainedModel.load(trained("gpg"))}, str(tiny_bert), toy.CPU)
+    counts = measure_links(pairs, {"gpg": Model.load(trained("gpg"))}, str(tiny_bert), toy.CPU)
     figures = link_metrics(counts)
     assert list(figures) == [STRING_MATCHING, ALIGNER_ALONE, "gpg"]
     assert figures[STRING_MATCHING]["link_f1"] == pytest.approx(200 / 3)

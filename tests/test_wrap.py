@@ -17,20 +17,18 @@ from transformers_toy import write_bart, write_long_t5, write_t5, write_without_
 from typer.testing import CliRunner
 
 import gpg
+from gpg.api.model import Model
+from gpg.api.wrapping import wrap
 from gpg.cli import app
+from gpg.decoding.searcher import Search
 from gpg.errors import ConfigError, DataError
 from gpg.files import path_hash
-from gpg.inference.teaching import teach
-from gpg.inference.tracing import retrace, trace_given
-from gpg.inference.wrapping import wrap
-from gpg.inference.writing import Search, write
 from gpg.model.backbones.pretrained import borrow_tokenizer, load_backbone
 from gpg.model.folder import TrainedModel
 from gpg.text.pairs import write_pairs
 from gpg.text.segments import segment
 from gpg.tracing.attention import Features, features, fit_heads
-from gpg.tracing.origins import reading_settings
-from gpg.tracing.windows import force_windows
+from gpg.tracing.teaching import teach
 from tools import wrapping as benchmark
 
 PAIRS = toy.pairs(60)
@@ -92,11 +90,11 @@ def wrapped(tmp_path_factory, tiny_bert):
     ],
 )
 def test_the_exact_search_gives_the_librarys_summary(family, search, tmp_path, monkeypatch):
-    monkeypatch.setattr("gpg.model.engine.FAMILIES", ())
+    monkeypatch.setattr("gpg.decoding.engine.FAMILIES", ())
     name = write_hub(family, tmp_path / "hub", **search)
     wrap(name, tmp_path / "wrapped", PAIRS[:4], None, toy.CPU)
-    model, texts = TrainedModel.load(tmp_path / "wrapped"), [*SOURCES, "the mill\nthe  bank"]
-    ours = [one.pieces for one in write(model, texts, Search(model.config.decode))]
+    model, texts = Model.load(tmp_path / "wrapped"), [*SOURCES, "the mill\nthe  bank"]
+    ours = [one.pieces for one in model.write(texts, Search(model.config.decode))]
 
     prefix, prompts = "summarize: " if family in ("t5", "longt5") else "", model.config.architecture
     inputs = transformers.AutoTokenizer.from_pretrained(name)(
@@ -109,11 +107,11 @@ def test_the_exact_search_gives_the_librarys_summary(family, search, tmp_path, m
 
 
 def test_but_for_its_rounding_the_engine_writes_what_our_search_does(tmp_path, monkeypatch):
-    monkeypatch.setattr("gpg.model.engine.WEIGHT_TYPE", "float32")
+    monkeypatch.setattr("gpg.decoding.engine.WEIGHT_TYPE", "float32")
     wrap(write_hub("bart", tmp_path / "hub"), tmp_path / "wrapped", PAIRS[:4], None, toy.CPU)
     model = gpg.load(tmp_path / "wrapped")
     fast = model.summarize(SOURCES, beam_size=1)
-    monkeypatch.setattr("gpg.model.engine.Engine.write", None)
+    monkeypatch.setattr("gpg.decoding.engine.EngineSearcher._search", None)
     assert [one.summary for one in model.summarize(SOURCES, beam_size=1, exact=True)] == [
         one.summary for one in fast
     ]
@@ -137,7 +135,7 @@ def test_a_model_that_the_engine_would_run_wrongly_gets_none(write_it, tmp_path)
 
 def test_a_t5_that_was_wrapped_with_an_engine_is_searched_without_it(tmp_path, monkeypatch):
     with monkeypatch.context() as earlier:
-        earlier.setattr("gpg.model.engine.FAMILIES", ("t5",))
+        earlier.setattr("gpg.decoding.engine.FAMILIES", ("t5",))
         wrap(write_hub("t5", tmp_path / "hub"), tmp_path / "wrapped", PAIRS[:4], None, toy.CPU)
     assert (tmp_path / "wrapped/engine/model.bin").is_file()
     model = gpg.load(tmp_path / "wrapped")
@@ -256,7 +254,9 @@ def test_modes_follow_the_evidence_however_little_the_model_knows(wrapped, famil
     model = TrainedModel.load(wrapped(family))
     source = "the old mill, the famous bank. officials confirmed the closure of the old school last week"
     summary = "Closure of the old school,  Quixotic zygotes"
-    (traced,) = trace_given(model if taught else model._replace(tracer=None), [source], [summary])
+    (traced,) = Model(model if taught else model._replace(tracer=None)).tracer.trace_given(
+        [source], [summary]
+    )
     words = traced.result.words
     assert traced.result.summary == summary
     assert [summary[slice(*word.summary_span)] for word in words] == [word.text for word in words]
@@ -282,7 +282,8 @@ def test_features_are_the_librarys_attention_summed_by_word(wrapped, family):
         segment(model.tokenizer, texts)
         for texts in (["the Zoo closure", SOURCES[0] * 2], ["Zoo closes", "a"])
     )
-    window = next(w for w in force_windows(model, sources, summaries, reading_settings(model)) if w.pair == 0)
+    tracer = Model(model).tracer
+    window = next(w for w in tracer.windows(sources, summaries, tracer.reading_settings) if w.pair == 0)
     found, (source, summary), prompts = (
         features(window),
         (sources[0], summaries[0]),
@@ -321,22 +322,24 @@ def test_fitting_finds_the_head_that_looks_at_the_source():
 
 def test_teaching_is_repeatable_survives_saving_and_changes_no_summary(wrapped, tiny_bert, trained, tmp_path):
     stored = TrainedModel.load(wrapped("bart"))
-    untaught = stored._replace(tracer=None)
-    taught = teach(untaught, PAIRS, str(tiny_bert))
-    assert taught.tracer.heads == stored.tracer.heads
-    taught.save(tmp_path / "again")
+    untaught = Model(stored._replace(tracer=None))
+    weights = teach(untaught.tracer, PAIRS, str(tiny_bert))
+    assert weights.heads == Model(stored).tracer.heads
+    weights.save(tmp_path / "tracer")
+    stored._replace(tracer=tmp_path / "tracer").save(tmp_path / "again")
+    taught = Model(stored._replace(tracer=None))
+    taught.tracer.heads, taught.tracer.aligner = weights
     before, after, loaded = (
-        write(model, SOURCES, Search(stored.config.decode))
-        for model in (untaught, taught, TrainedModel.load(tmp_path / "again"))
+        model.write(SOURCES, Search(stored.config.decode))
+        for model in (untaught, taught, Model.load(tmp_path / "again"))
     )
     assert after == loaded != before
     assert [one.result.summary for one in before] == [one.result.summary for one in after]
-    for again, one in zip(retrace(taught, SOURCES, before), after, strict=True):
+    for again, one in zip(taught.retrace(SOURCES, before), after, strict=True):
         assert [word.support for word in again.result.words] == pytest.approx(
             [word.support for word in one.result.words], abs=1e-4
         )
-    lstm = TrainedModel.load(trained("gpg"))
-    assert teach(lstm, PAIRS, "no/such-aligner") is lstm
+    assert not Model.load(trained("gpg")).tracer.learns
 
 
 def test_trace_prints_json_a_table_and_a_page(wrapped, tmp_path):
@@ -402,7 +405,7 @@ def test_offline_wrap_asks_for_pairs_and_does_without_the_aligner(tmp_path, monk
     for _ in range(2):  # A wrapped model may be replaced.
         run("wrap", hub, tmp_path / "wrapped", "--pairs", tmp_path / "pairs.jsonl")
     assert "spelling alone" in notices.text
-    assert TrainedModel.load(tmp_path / "wrapped").tracer.aligner is None
+    assert Model.load(tmp_path / "wrapped").tracer.aligner is None
     assert {path.name for path in tmp_path.iterdir()} == {"hub", "pairs.jsonl", "wrapped"}
     with pytest.raises(ConfigError, match="already exists"):
         run("wrap", hub, hub, "--pairs", tmp_path / "pairs.jsonl")

@@ -8,8 +8,8 @@ from string import ascii_lowercase
 import numpy as np
 import torch
 
+from gpg.decoding.searcher import Search
 from gpg.files import write_manifest
-from gpg.inference.writing import Search, write
 from gpg.model.assembly import ModelConfig, build_model
 from gpg.model.folder import TrainedModel
 from gpg.settings.schema import (
@@ -24,6 +24,7 @@ from gpg.text.batches import make_batch
 from gpg.text.pairs import Pair, split_file, write_pairs
 from gpg.text.store import END, PAD, Ragged, TokenStore
 from gpg.text.tokenizer import load_tokenizer
+from gpg.tracing.explanation import explain
 from gpg.training.align.nearest import nearest_positions
 from gpg.training.loop import fit
 from gpg.training.update import Updater, make_accelerator
@@ -115,7 +116,12 @@ def train(model, prepared, checkpoint, on_curve=None, device="cpu", **settings):
 
 
 def summarize(model, texts, settings):
-    return [one.result for one in write(model, texts, Search(settings))]
+    return [one.result for one in model.write(texts, Search(settings))]
+
+
+def explained(model, texts):
+    traced = model.write_traced(texts, Search(model.config.decode, minimum_yields=True))
+    return [explain(one, model.trained) for one in traced]
 
 
 def random_network(variant, relation="joint", vocabulary=40, seed=0, **model):

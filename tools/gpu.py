@@ -20,11 +20,12 @@ import torch
 import typer
 from accelerate.state import AcceleratorState
 
+from gpg.api.model import Model
 from gpg.decoding.generate import generate
+from gpg.decoding.searcher import Search
 from gpg.errors import ConfigError, terminal
 from gpg.evaluation.speed.measure import machine
 from gpg.evaluation.speed.suite import run_benchmark
-from gpg.inference.writing import Search, write
 from gpg.model.assembly import ModelConfig, build_model
 from gpg.model.device import choose_device
 from gpg.model.folder import TrainedModel
@@ -84,7 +85,7 @@ def _check(prepared: Prepared, variant: Variant, device: torch.device, steps: in
         [pair.source for pair in islice(prepared.text("validation"), DECODED_TEXTS)],
         time.perf_counter(),
     )
-    written = write(model, texts, Search(SEARCH))
+    written = Model(model).write(texts, Search(SEARCH))
     figures["documents_per_second"] = len(texts) / (time.perf_counter() - start)
     figures["blank_summaries"] = sum(not one.result.summary for one in written)
 

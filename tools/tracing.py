@@ -18,11 +18,10 @@ import typer
 
 from gpg.corpora.links import read_links
 from gpg.corpora.readers import read_documents
+from gpg.decoding.searcher import Search
 from gpg.evaluation.alignment import measure_links
 from gpg.evaluation.edits import replace_words
 from gpg.evaluation.provenance import check_edits, precisions
-from gpg.inference.tracing import trace_given
-from gpg.inference.writing import Search, write
 from gpg.loading import open_model
 from gpg.model.device import choose_device
 from gpg.settings.schema import ENGLISH
@@ -71,7 +70,7 @@ def articles(models: list[str], file: File, count: int = 40) -> None:
         right: Counter[str] = Counter()
         total: Counter[str] = Counter()
         for extract, traced in zip(
-            extracts, trace_given(open_model(name, "auto"), sources, summaries), strict=True
+            extracts, open_model(name, "auto").tracer.trace_given(sources, summaries), strict=True
         ):
             for figure, holds in _checks(extract, traced.result):
                 right[figure] += holds
@@ -86,7 +85,7 @@ def own(models: list[str], file: File, count: int = 40) -> None:
     texts = random.Random(0).sample([text for text in read_documents(file) if text.strip()], count)
     for name in models:
         model = open_model(name, "auto")
-        written = write(model, texts, Search(model.config.decode))
+        written = model.write(texts, Search(model.config.decode))
         copied = [
             word.mode == "copied"
             for text, one in zip(texts, written, strict=True)

@@ -1,1 +1,1 @@
-"""What commands, Python programs and servers share: documents and options go in, and results come out."""
+"""What commands, Python programs and servers share: documents go in, and results come out. See model.py."""

@@ -7,18 +7,19 @@ from pathlib import Path
 from rich.console import Console
 
 from gpg.api.documents import Document, checked
-from gpg.api.streaming import MoreIsReady, blocks
-from gpg.explain import page
-from gpg.explain.console import print_explanations
-from gpg.explain.explanation import explain, explain_given
+from gpg.api.model import Model
+from gpg.api.notices import Notices
+from gpg.api.parts import part_spans
+from gpg.api.streaming import MoreIsReady, blocks, each_traced
+from gpg.decoding.searcher import Search
 from gpg.files import new_file
-from gpg.inference.notices import Notices
-from gpg.inference.parts import part_spans
-from gpg.model.folder import TrainedModel
+from gpg.tracing import page
+from gpg.tracing.console import print_explanations
+from gpg.tracing.explanation import explain
 
 log = logging.getLogger(__name__)
 
-Models = Sequence[tuple[str, TrainedModel]]
+Models = Sequence[tuple[str, Model]]
 
 
 def explain_documents(
@@ -29,9 +30,9 @@ def explain_documents(
     given: bool = False,
 ) -> None:
     """Writes the page to `html`, or prints. Each model writes a summary, unless one is `given`."""
-    first = models[0][1]
-    in_blocks = blocks(first, documents, first.config.decode.batch_size, more_is_ready)
-    explained = _traced(*models[0], in_blocks) if given else _written(models, in_blocks)
+    explained = (
+        _given(*models[0], documents, more_is_ready) if given else _own(models, documents, more_is_ready)
+    )
     if html is None:
         print_explanations(explained, Console())
         return
@@ -56,24 +57,28 @@ def parts_as_documents(
             yield checked(part, document.text[start:end], f"{document.id}, {part}" if document.id else part)
 
 
-def _written(models: Models, in_blocks: Iterable[list[Document]]) -> Iterator[page.Document]:
-    notices = [Notices(model, model.config.decode) for _, model in models]
-    for block in in_blocks:
+def _own(
+    models: Models, documents: Iterable[Document], more_is_ready: MoreIsReady
+) -> Iterator[page.Document]:
+    """Each model writes with the settings that it was evaluated with."""
+    first = models[0][1]
+    notices = [Notices(model.config.max_source, model.config.decode.max_length) for _, model in models]
+    for block in blocks(first, documents, first.config.decode.batch_size, more_is_ready):
         texts = [document.text for document in block]
-        accounts = [
-            [page.Account(name, words) for words in explain(model, texts, own)]
-            for (name, model), own in zip(models, notices, strict=True)
-        ]
-        for document, *row in zip(block, *accounts, strict=True):
+        accounts: list[list[page.Account]] = [[] for _ in block]
+        for (name, model), own in zip(models, notices, strict=True):
+            traced = model.write_traced(texts, Search(model.config.decode, minimum_yields=True))
+            for text, one, row in zip(texts, traced, accounts, strict=True):
+                own.add(text, one.decoded())
+                row.append(page.Account(name, explain(one, model.trained)))
+        for document, row in zip(block, accounts, strict=True):
             yield page.Document(document.text, row, document.id)
     for own in notices:
         own.give()
 
 
-def _traced(name: str, model: TrainedModel, in_blocks: Iterable[list[Document]]) -> Iterator[page.Document]:
-    done = 0
-    for block in in_blocks:
-        sources, summaries = [one.text for one in block], [one.summary or "" for one in block]
-        for document, words in zip(block, explain_given(model, sources, summaries, done), strict=True):
-            yield page.Document(document.text, [page.Account(f"Traced by {name}", words)], document.id)
-        done += len(block)
+def _given(
+    name: str, model: Model, documents: Iterable[Document], more_is_ready: MoreIsReady
+) -> Iterator[page.Document]:
+    for document, traced in each_traced(model, documents, more_is_ready):
+        yield page.Document(document.text, [page.Account(f"Traced by {name}", explain(traced))], document.id)

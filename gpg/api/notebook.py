@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from gpg.api.streaming import Result
-from gpg.explain.page import results_frame
+from gpg.tracing.page import results_frame
 from gpg.tracing.words import Summary
 
 MOST_SHOWN = 20

@@ -5,9 +5,9 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from gpg.api import limits
+from gpg.api.model import Model
+from gpg.decoding.searcher import Search
 from gpg.errors import ConfigError
-from gpg.inference.writing import Search
-from gpg.model.folder import TrainedModel
 from gpg.settings.schema import DecodeSettings, Settings, fit_lengths, parse
 
 Beam = Annotated[int, Field(gt=0, le=limits.BEAM)]
@@ -29,7 +29,7 @@ class Options(Settings):
     exact: bool = False
     in_parts: bool = False
 
-    def search(self, model: TrainedModel) -> Search:
+    def search(self, model: Model) -> Search:
         self._check(model)
         own = model.config.decode
         chosen = self.model_dump(include=set(DecodeSettings.model_fields), exclude_none=True)
@@ -41,20 +41,12 @@ class Options(Settings):
         if self.exact:
             values |= {"skip_mass": 0.0, "shortlist": 0}
         settings = parse(DecodeSettings, values, "summarize")
+        search = Search(settings, self.n_best, minimum_yields=self.min_length is None, exact=self.exact)
+        return model.searcher.checked(search)
 
-        most = model.config.architecture and model.config.architecture.most_summary
-        if most and model.config.generation and settings.max_length > most:
-            raise ConfigError(
-                f"summarize: this model writes {most} pieces at most. Ask for a shorter length."
-            )
-        # A wrapped model's exact summary is the library's, which keeps to its minimum.
-        firm = self.min_length is not None or (self.exact and model.config.generation is not None)
-        return Search(settings, self.n_best, minimum_yields=not firm, by_engine=not self.exact)
-
-    def _check(self, model: TrainedModel) -> None:
+    def _check(self, model: Model) -> None:
         if model.network.pointer is None and (self.pointing or self.source_only):
-            fault = "a wrapped model has no dial" if model.config.generation else "this model cannot point"
-            raise ConfigError(f"summarize: {fault}. For pointing and source_only, use gpg.")
+            raise ConfigError(f"summarize: {model.searcher.no_dial}. For pointing and source_only, use gpg.")
         if self.beam_size and self.n_best > self.beam_size:
             raise ConfigError(
                 f"summarize: n_best {self.n_best} is above beam_size {self.beam_size}. Raise it."

@@ -8,16 +8,17 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from gpg.api.documents import Document
+from gpg.api.model import Model
+from gpg.api.notices import Notices
 from gpg.api.options import Options
-from gpg.inference.notices import Notices
-from gpg.inference.parts import write_in_parts
-from gpg.inference.tracing import trace_given
-from gpg.inference.writing import write
+from gpg.api.parts import write_in_parts
+from gpg.errors import ConfigError
 from gpg.model.folder import TrainedModel
+from gpg.tracing.tracer import Traced
 from gpg.tracing.words import Summary
 
-# The most batches in a block. A transformer takes seconds for each.
-LSTM_BATCHES, TRANSFORMER_BATCHES = 16, 4
+# The most batches in a block.
+MOST_BATCHES, MOST_SLOW_BATCHES = 16, 4
 BLOCK_CHARACTERS = 2_000_000
 
 # Whether the input has more to give at once. Whoever writes to a pipe may be waiting for an answer.
@@ -34,9 +35,9 @@ def always() -> bool:
 
 
 def blocks(
-    model: TrainedModel, documents: Iterable[Document], batch_size: int, more_is_ready: MoreIsReady = always
+    model: Model, documents: Iterable[Document], batch_size: int, more_is_ready: MoreIsReady = always
 ) -> Iterator[list[Document]]:
-    most = batch_size * (TRANSFORMER_BATCHES if model.config.architecture else LSTM_BATCHES)
+    most = batch_size * (MOST_SLOW_BATCHES if model.is_slow else MOST_BATCHES)
     block: list[Document] = []
     size, characters = batch_size, 0
     for document in documents:
@@ -50,7 +51,7 @@ def blocks(
 
 
 def summaries(
-    model: TrainedModel,
+    model: Model | TrainedModel,
     documents: Iterable[Document],
     options: Options,
     more_is_ready: MoreIsReady = always,
@@ -61,17 +62,16 @@ def summaries(
 
     A text of which the model reads less than the share `least_read` goes in parts.
     """
+    model = _at_work(model)
     least_read = 1 if options.in_parts else least_read
     search = options.search(model)._replace(needs_words=needs_words)
 
     def results() -> Iterator[Result]:
-        notices = Notices(model, search.settings)
+        notices = Notices(model.config.max_source, search.settings.max_length)
         for block in blocks(model, documents, search.settings.batch_size, more_is_ready):
             texts = [one.text for one in block]
             written = (
-                write_in_parts(model, texts, search, least_read)
-                if least_read
-                else write(model, texts, search)
+                write_in_parts(model, texts, search, least_read) if least_read else model.write(texts, search)
             )
             for document, one in zip(block, written, strict=True):
                 notices.add(document.text, one)
@@ -82,11 +82,31 @@ def summaries(
 
 
 def traces(
-    model: TrainedModel, documents: Iterable[Document], more_is_ready: MoreIsReady = always
+    model: Model | TrainedModel, documents: Iterable[Document], more_is_ready: MoreIsReady = always
 ) -> Iterator[Result]:
+    for document, one in each_traced(_at_work(model), documents, more_is_ready):
+        yield Result(document, document.as_given(one.result))
+
+
+def each_traced(
+    model: Model, documents: Iterable[Document], more_is_ready: MoreIsReady = always
+) -> Iterator[tuple[Document, Traced]]:
+    """All that the tracer saw of each document's given summary. Spans count in the texts as read."""
     done = 0
     for block in blocks(model, documents, model.config.decode.batch_size, more_is_ready):
-        traced = trace_given(model, [one.text for one in block], [one.summary or "" for one in block], done)
-        for document, one in zip(block, traced, strict=True):
-            yield Result(document, document.as_given(one.result))
+        if not model.tracer.finds_sources:
+            raise ConfigError(
+                "trace: this model cannot point, so it can find no word's source. Use gpg or a wrapped model."
+            )
+        sources, given = [one.text for one in block], [one.summary or "" for one in block]
+        yield from zip(block, model.tracer.trace_given(sources, given, done), strict=True)
         done += len(block)
+
+
+def _at_work(model: Model | TrainedModel) -> Model:
+    """What release 211699e registered passes a `TrainedModel` at each request. Its `Model` is kept."""
+    if isinstance(model, Model):
+        return model
+    if "at_work" not in vars(model.network):
+        vars(model.network)["at_work"] = Model(model)
+    return vars(model.network)["at_work"]

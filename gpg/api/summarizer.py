@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from gpg.api.documents import checked, from_values, one_by_one
+from gpg.api.model import Model
 from gpg.api.notebook import Summaries, shown
 from gpg.api.options import Options
 from gpg.api.streaming import summaries as write_summaries
 from gpg.api.streaming import traces
 from gpg.errors import DataError
 from gpg.model.device import choose_device
-from gpg.model.folder import TrainedModel
 from gpg.settings.schema import parse
 from gpg.tracing.words import Summary
 
@@ -21,10 +21,8 @@ Texts = Iterable[str | Mapping[str, Any]]  # A record has a `text`, and may have
 class Summarizer:
     """Get one from `gpg.load`."""
 
-    def __init__(self, folder: Path | TrainedModel, device: str = "auto") -> None:
-        self._model = (
-            folder if isinstance(folder, TrainedModel) else TrainedModel.load(folder, choose_device(device))
-        )
+    def __init__(self, folder: Path | Model, device: str = "auto") -> None:
+        self._model = folder if isinstance(folder, Model) else Model.load(folder, choose_device(device))
 
     def summarize(
         self,

@@ -10,7 +10,7 @@ from gpg.cli.options import (
     Corpus,
     Device,
     Documents,
-    Model,
+    ModelName,
     Quoting,
     ReferencesColumn,
     Separator,
@@ -20,7 +20,7 @@ from gpg.errors import ConfigError
 from gpg.startup import keep_few_kernels
 
 if TYPE_CHECKING:
-    from gpg.model.folder import TrainedModel
+    from gpg.api.model import Model
 
 AsJson = Annotated[
     bool, typer.Option("--json", help="Give each word's mode, spans, support and probability.")
@@ -40,7 +40,7 @@ InParts = Annotated[
 
 
 def summarize(
-    model: Model,
+    model: ModelName,
     file: Documents = None,
     as_json: AsJson = False,
     per_file: PerFile = False,
@@ -90,7 +90,7 @@ def explain(
     """Show where each word of each summary came from."""
     from gpg.api.explaining import explain_documents, parts_as_documents
     from gpg.cli.streams import documents_of, notice_unused_summaries, readiness
-    from gpg.explain.page import check_replaceable
+    from gpg.tracing.page import check_replaceable
 
     if html:
         check_replaceable(html)
@@ -105,7 +105,7 @@ def explain(
 
 
 def trace(
-    model: Model,
+    model: ModelName,
     file: Annotated[str, typer.Argument(help="A corpus file or folder. Default: standard input.")] = "-",
     as_json: AsJson = False,
     html: Html = None,
@@ -122,7 +122,7 @@ def trace(
     from gpg.api.streaming import traces
     from gpg.cli.streams import print_results, readiness
     from gpg.corpora.readers import read_rows
-    from gpg.explain.page import check_replaceable
+    from gpg.tracing.page import check_replaceable
 
     if html:
         check_replaceable(html)
@@ -138,7 +138,7 @@ def trace(
 
 
 def align(
-    model: Model,
+    model: ModelName,
     file: Corpus,
     prior: Annotated[bool, typer.Option("--prior", help="Link by attention, not by the posterior.")] = False,
     source_column: Column = None,
@@ -150,14 +150,12 @@ def align(
 ) -> None:
     """Print each pair's word links as i-j: whitespace tokens from 0, source then summary."""
     from gpg.api.documents import from_rows
+    from gpg.cli.streams import print_links
     from gpg.corpora.readers import read_rows
-    from gpg.inference.links import link_lines
 
     columns = file_settings(source_column, summary_column, references_column, separator, quoting)
     pairs = list(from_rows(read_rows(file, columns, needs_summary=True), with_summaries=True))
-    sources, summaries = [pair.given_text for pair in pairs], [pair.given_summary or "" for pair in pairs]
-    for line in link_lines(_open(model, device), sources, summaries, prior):
-        print(line)
+    print_links(_open(model, device), pairs, prior)
 
 
 def _least_read(in_parts: bool | None, by_default: bool) -> float:
@@ -167,7 +165,7 @@ def _least_read(in_parts: bool | None, by_default: bool) -> float:
     return 1 if in_parts else 0
 
 
-def _open(model: str, device: str) -> "TrainedModel":
+def _open(model: str, device: str) -> "Model":
     from gpg.loading import open_model
 
     keep_few_kernels()

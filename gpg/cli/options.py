@@ -8,7 +8,7 @@ import typer
 if TYPE_CHECKING:
     from gpg.settings.columns import FileSettings
 
-Model = Annotated[str, typer.Option(help="A model folder, or NAME[@ALIAS] in the MLflow registry.")]
+ModelName = Annotated[str, typer.Option(help="A model folder, or NAME[@ALIAS] in the MLflow registry.")]
 Documents = Annotated[
     str | None, typer.Argument(help="One document a line, or a corpus file. Default: standard input.")
 ]

@@ -12,13 +12,16 @@ from pathlib import Path
 from tqdm import tqdm
 
 from gpg.api.documents import Document, from_rows
+from gpg.api.model import Model
 from gpg.api.streaming import MoreIsReady, Result, always
+from gpg.corpora.links import format_links
 from gpg.corpora.readers import open_parts, read_rows
 from gpg.corpora.readers.articles import read_articles, with_per_file_hint
 from gpg.corpora.readers.rows import Reading
 from gpg.errors import GpgError
 from gpg.settings.columns import FileSettings
 from gpg.text.display import inert_json, visible
+from gpg.text.sentences import tokens_with_marks
 from gpg.tracing.words import Summary
 
 log = logging.getLogger(__name__)
@@ -53,6 +56,18 @@ def print_results(results: Iterable[Result], as_json: bool) -> None:
 def _plain(result: Summary) -> str:
     """Tabs part the alternatives, and the summaries of a text's parts."""
     return visible("\t".join(one.summary for one in (result, *result.alternatives)).replace("\n", "\t"))
+
+
+def print_links(model: Model, pairs: list[Document], prior: bool) -> None:
+    found = model.tracer.link_words([pair.text for pair in pairs], [pair.summary or "" for pair in pairs])
+    for pair, links in zip(pairs, found, strict=True):
+        # Tokens count in the texts as given, where a sentence mark may be one.
+        in_source, in_summary = (
+            tokens_with_marks(pair.given_text),
+            tokens_with_marks(pair.given_summary or ""),
+        )
+        linked = enumerate(links.prior if prior else links.posterior)
+        print(format_links((in_source[i], in_summary[j]) for j, i in linked))
 
 
 def notice_unused_summaries(file: str, columns: FileSettings) -> None:

@@ -33,8 +33,8 @@ def wrap(
     device: Device = "auto",
 ) -> None:
     """Give a Hugging Face summarizer tracing, without retraining it."""
+    from gpg.api import wrapping
     from gpg.corpora.readers import read_pairs
-    from gpg.inference import wrapping
     from gpg.model.device import choose_device
 
     wrapping.check_target(folder)

@@ -1,1 +1,1 @@
-"""Beam search, over any model."""
+"""The searchers (start at searcher.py), and the beam search that ours runs."""

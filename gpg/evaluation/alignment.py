@@ -9,29 +9,26 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import torch
 
+from gpg.api.model import Model
 from gpg.corpora.links import LinkedPair
 from gpg.evaluation.analysis import ALIGNER_ALONE, STRING_MATCHING, LinkCounts, TraceCounts
-from gpg.inference.teaching import SURE, measure_aligner
-from gpg.model.folder import TrainedModel
 from gpg.text.segments import Words
 from gpg.text.words import is_punctuation
 from gpg.tracing.likeness import meaning
-from gpg.tracing.links import Links, TokenTrace, link_words, token_spans, trace_tokens
+from gpg.tracing.links import Links, TokenTrace, token_spans
+from gpg.tracing.teaching import SURE, measure_aligner
 
 NO_LINK = -1
 
 
 def measure_links(
-    pairs: Sequence[LinkedPair], models: Mapping[str, TrainedModel], aligner: str | None, device: torch.device
+    pairs: Sequence[LinkedPair], models: Mapping[str, Model], aligner: str | None, device: torch.device
 ) -> LinkCounts:
     """The record behind the report's alignment table. Without an aligner's name, its row is left out."""
     sources, summaries = [pair.source for pair in pairs], [pair.summary for pair in pairs]
-    traces = {name: trace_tokens(model, sources, summaries) for name, model in models.items()}
+    traces = {name: model.tracer.trace_tokens(sources, summaries) for name, model in models.items()}
     links = {
-        name: [one.links for one in traces[name]]
-        if model.config.architecture
-        else link_words(model, sources, summaries)
-        for name, model in models.items()
+        name: model.tracer.link_words(sources, summaries, traces[name]) for name, model in models.items()
     }
     matches = [match_strings(pair) for pair in pairs]
     peers = {STRING_MATCHING: [TokenTrace(Links([], m), [float(i != NO_LINK) for i in m]) for m in matches]}

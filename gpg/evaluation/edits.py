@@ -5,16 +5,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from gpg.api.model import Model
 from gpg.evaluation.analysis import EditCount, Edits, Replacement
-from gpg.inference.tracing import retrace
-from gpg.model.folder import TrainedModel
 from gpg.text.pairs import Pair
 from gpg.text.segments import Segmented, openings, segment_pieces
 from gpg.text.store import fixed_subset
 from gpg.text.traced_words import folded, same_word, traced_word_spans
 from gpg.text.words import Span, is_punctuation, plain
 from gpg.tracing.forced import force
-from gpg.tracing.words import Written
+from gpg.tracing.words import DecodedSummary
 
 LISTED = 15
 # In a script without spaces a longer "word" may be a sentence, and the report quotes none.
@@ -22,9 +21,9 @@ LONGEST_LISTED = 30
 CHECKED_DOCUMENTS = 128
 
 
-def analyse_edits(model: TrainedModel, pairs: Sequence[Pair], written: Sequence[Written]) -> Edits:
+def analyse_edits(model: Model, pairs: Sequence[Pair], written: Sequence[DecodedSummary]) -> Edits:
     """`written` may date from before the model's tracer was taught: it is traced again."""
-    written = retrace(model, [pair.source for pair in pairs], written)
+    written = model.retrace([pair.source for pair in pairs], written)
     total, frequent = count_edits(pairs, written)
     return Edits(
         variant=model.config.variant,
@@ -35,7 +34,7 @@ def analyse_edits(model: TrainedModel, pairs: Sequence[Pair], written: Sequence[
     )
 
 
-def _edited(written: Written) -> list[tuple[int, str, Span]]:
+def _edited(written: DecodedSummary) -> list[tuple[int, str, Span]]:
     """The place, text and source span of each edited word, punctuation aside."""
     return [
         (place, word.text, word.source_span)
@@ -44,7 +43,9 @@ def _edited(written: Written) -> list[tuple[int, str, Span]]:
     ]
 
 
-def count_edits(pairs: Sequence[Pair], written: Sequence[Written]) -> tuple[EditCount, list[EditCount]]:
+def count_edits(
+    pairs: Sequence[Pair], written: Sequence[DecodedSummary]
+) -> tuple[EditCount, list[EditCount]]:
     """All edits together, and the most frequent ones, letter case aside."""
     total = EditCount(source_word="", written="")
     counts: dict[tuple[str, str], EditCount] = {}
@@ -63,7 +64,7 @@ def count_edits(pairs: Sequence[Pair], written: Sequence[Written]) -> tuple[Edit
     return total, [counts[edit] for edit in listed[:LISTED]]
 
 
-def replace_words(model: TrainedModel, texts: Sequence[str], written: Sequence[Written]) -> list[Replacement]:
+def replace_words(model: Model, texts: Sequence[str], written: Sequence[DecodedSummary]) -> list[Replacement]:
     """For one edited word of a summary, replaces its source word, and instead a random other source word.
 
     Both get the same stand-in, a word drawn from the other sources. The summary so far stays as it is.

@@ -4,6 +4,7 @@ A model on a pretrained backbone may also have tracer/, and a wrapped one engine
 and hashed only the tokenizer's files.
 """
 
+import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -17,9 +18,7 @@ from gpg.files import file_hash, new_folder, read_json, read_manifest, write_man
 from gpg.model.assembly import ModelConfig, build_model
 from gpg.model.backbones.pretrained import quiet_transformers
 from gpg.model.blank import WithoutRandomWeights
-from gpg.model.engine import Engine
 from gpg.model.mixture import Mixture
-from gpg.model.tracer import Tracer
 from gpg.model.weights import load_weights
 from gpg.settings.schema import parse
 from gpg.text.tokenizer import FILES as TOKENIZER
@@ -31,11 +30,13 @@ TRACER, ENGINE = "tracer", "engine"
 
 
 class TrainedModel(NamedTuple):
+    """What a folder holds. `gpg.api.model.Model` puts it to work."""
+
     config: ModelConfig
     tokenizer: Tokenizer
     network: Mixture
-    tracer: Tracer | None = None  # An LSTM needs none. `gpg.inference.teaching.teach` adds it.
-    engine: Engine | None = None
+    tracer: Path | None = None  # The folder of what its tracer has learned,
+    engine: Path | None = None  # and that of its weights in int8.
 
     def save(self, path: Path) -> None:
         """Replaces an earlier model there, and refuses to replace anything else."""
@@ -44,10 +45,9 @@ class TrainedModel(NamedTuple):
             self.tokenizer.save(folder)
             weights = {name: weight.detach().cpu() for name, weight in self.network.named_parameters()}
             save_file(weights, folder / WEIGHTS)
-            if self.tracer:
-                self.tracer.save(folder / TRACER)
-            if self.engine:
-                self.engine.save(folder / ENGINE)
+            for name, part in [(TRACER, self.tracer), (ENGINE, self.engine)]:
+                if part:
+                    shutil.copytree(part, folder / name, copy_function=shutil.copyfile)
             hashes = {}
             for file in sorted(filter(Path.is_file, folder.rglob("*"))):
                 # safetensors writes files that only their owner can read.
@@ -70,11 +70,7 @@ class TrainedModel(NamedTuple):
             network = build_model(config)
         _load_network(network, path / WEIGHTS, hashed=WEIGHTS in hashes)
         parts = {name.partition("/")[0] for name in hashes}
-        tracer = Tracer.load(path / TRACER) if TRACER in parts else None
-        # A stored engine may not suit its model: release 211699e gave one to T5 and Pegasus too.
-        engine = None
-        if config.architecture and ENGINE in parts and Engine.suits(config):
-            engine = Engine(path / ENGINE, config.architecture)
+        tracer, engine = (path.absolute() / name if name in parts else None for name in (TRACER, ENGINE))
         return cls(config, load_tokenizer(path), network.to(device).eval(), tracer, engine)
 
 

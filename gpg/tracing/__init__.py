@@ -1,1 +1,1 @@
-"""From a source and a summary to words, modes and spans."""
+"""The tracers (start at tracer.py), which give each word its source, and the page that shows it."""

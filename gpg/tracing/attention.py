@@ -13,8 +13,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gpg.model.tracer import HeadWeights
-from gpg.tracing.windows import Window, mean_by_word
+from gpg.tracing.forced import Window, mean_by_word
+from gpg.tracing.weights import HeadWeights
 
 # The penalty on squared weights. With few labelled words it grows, so that they count for little.
 PENALTY, ENOUGH_WORDS = 0.01, 2000

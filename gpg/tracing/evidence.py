@@ -12,11 +12,16 @@ Shapes: J summary words, I source words.
 
 import numpy as np
 
-from gpg.model.tracer import Aligner
-from gpg.text.segments import Words
+from gpg.model.architecture import Architecture
+from gpg.model.folder import TrainedModel
+from gpg.text.segments import Segmented, Words
 from gpg.text.traced_words import folded
 from gpg.text.words import is_punctuation
+from gpg.tracing.attention import log_odds
+from gpg.tracing.forced import Window
 from gpg.tracing.likeness import equal_words, meaning, shared_spelling
+from gpg.tracing.tracer import Tracer
+from gpg.tracing.weights import Aligner, TracerWeights
 
 # What each kind of evidence adds to the log-odds. They are the same for every backbone, and were tuned on
 # the half of RTE2's development pairs that `tools.tracing` does not report.
@@ -39,23 +44,35 @@ LONG_WORD = 4  # Letters.
 LONGEST_RUN = 4  # On each side.
 
 
+class EvidenceTracer(Tracer):
+    learns = True
+    no_link = -np.inf
+
+    def __init__(self, model: TrainedModel, architecture: Architecture) -> None:
+        super().__init__(model)
+        self.summary_window = min(self.summary_window, architecture.most_summary or self.summary_window)
+        weights = TracerWeights.load(model.tracer) if model.tracer else None
+        self.heads = weights.heads if weights else None
+        self.aligner = weights.aligner if weights else None
+
+    def note_links(self, links: np.ndarray, window: Window, likelier: np.ndarray, given: bool) -> None:
+        links[:, window.columns] = np.maximum(links[:, window.columns], log_odds(window, self.heads))
+
+    def weigh_links(
+        self, links: np.ndarray, source: Segmented, summary: Segmented
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+        scores = link_scores(summary, source, links, self.aligner)
+        # The best link alone: a sum over all of them would grow with the source's length.
+        support = 1 / (1 + np.exp(-scores.max(1)))
+        return scores, support, chances(links) if self.heads else None
+
+
 def link_scores(
     summary: Words, source: Words, by_attention: np.ndarray, aligner: Aligner | None
 ) -> np.ndarray:
     """The log-odds of each link against no source: (J,I). With no aligner, spelling stands for meaning."""
     equal, spelling = equal_words(summary, source), shared_spelling(summary, source)
     alike = meaning(aligner, summary, source) if aligner else spelling
-    return weigh(summary, source, by_attention, equal, spelling, alike)
-
-
-def weigh(
-    summary: Words,
-    source: Words,
-    by_attention: np.ndarray,
-    equal: np.ndarray,
-    spelling: np.ndarray,
-    alike: np.ndarray,
-) -> np.ndarray:
     long = np.array([[len(folded(word)) >= LONG_WORD] for word in summary.words()])
     row_marks, column_marks = (
         np.array(list(map(is_punctuation, text.words()))) for text in (summary, source)

@@ -1,4 +1,9 @@
-"""Runs a model on summaries that are already written, to see how each piece could have come about."""
+"""Teacher forcing: runs a model on summaries that are already written, to see how each came about.
+
+The model's results are by piece. A `Window` gives them by word, for one stretch of a source.
+
+Shapes: T summary pieces, S source pieces, J summary words, I source words.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -11,6 +16,7 @@ from gpg.decoding.generate import padded
 from gpg.model.mixture import Likelihood, Mixture
 from gpg.model.shortlist import shortlisted
 from gpg.text.batches import Batch, by_length
+from gpg.text.segments import Segmented
 from gpg.text.store import Rows
 
 Pieces = Sequence[Sequence[int]]
@@ -21,7 +27,7 @@ TRACE_SKIP = 1e-3
 BATCH_ROWS = 50_000
 
 
-class Forced(NamedTuple):
+class TeacherForcedScores(NamedTuple):
     """One pair, without padding."""
 
     log_probs: np.ndarray  # (T,)
@@ -36,6 +42,23 @@ class Forced(NamedTuple):
         return self.attention * (1 - self.pointing.sum(-1, keepdims=True)) + self.pointing
 
 
+class Window(NamedTuple):
+    pair: int
+    rows: slice  # Its words of the summary,
+    columns: slice  # and of the source.
+    summary: Segmented
+    source: Segmented
+    forced: TeacherForcedScores  # Both sides close with the end token.
+
+    def log_probs(self) -> np.ndarray:
+        """Of each summary word: (J,)."""
+        return sum_by_word(self.forced.log_probs, self.summary, 0)
+
+    def by_words(self, values: np.ndarray) -> np.ndarray:
+        """The mean over a summary word's pieces, of the sum over a source word's: (T,S,...) -> (J,I,...)."""
+        return sum_by_word(mean_by_word(values, self.summary), self.source, 1)
+
+
 @torch.inference_mode()
 def force(
     network: Mixture,
@@ -44,7 +67,7 @@ def force(
     pointing: float = 0.0,
     skip_below: float = TRACE_SKIP,
     shortlist: int = 0,
-) -> Iterator[tuple[int, Forced]]:
+) -> Iterator[tuple[int, TeacherForcedScores]]:
     """Each pair's index and result, shortest source first. No source or target may be empty."""
     if not sources:
         return
@@ -63,7 +86,7 @@ def force(
         for index, row in enumerate(rows.tolist()):
             real = index, slice(len(targets[row])), slice(len(sources[row]))
             heads = _heads(found, index, len(targets[row]), len(sources[row]))
-            yield row, Forced(log_probs[real[:2]], attention[real], pointed[real], heads)
+            yield row, TeacherForcedScores(log_probs[real[:2]], attention[real], pointed[real], heads)
 
 
 def _heads(found: Likelihood, index: int, steps: int, positions: int) -> np.ndarray:
@@ -74,3 +97,20 @@ def _heads(found: Likelihood, index: int, steps: int, positions: int) -> np.ndar
     prompt, source = heads[..., :-padded_positions], heads[..., -padded_positions:][..., :positions]
     source[..., -1] += prompt.sum(-1)
     return source.permute(1, 2, 0).contiguous().cpu().numpy()
+
+
+def sum_by_word(values: np.ndarray, text: Segmented, axis: int) -> np.ndarray:
+    """Sums each word's pieces along an axis."""
+    sizes = text.stop - text.first
+    words = np.repeat(np.arange(len(sizes)), sizes)
+    pieces = np.arange(len(words)) + (text.stop - sizes.cumsum())[words]
+    chosen = torch.from_numpy(values).index_select(axis, torch.from_numpy(pieces))
+    sums = chosen.new_zeros(*values.shape[:axis], len(sizes), *values.shape[axis + 1 :])
+    return sums.index_add_(axis, torch.from_numpy(words), chosen).numpy()
+
+
+def mean_by_word(values: np.ndarray, text: Segmented) -> np.ndarray:
+    """Averages each word's pieces along the first axis."""
+    sums = sum_by_word(values, text, 0)
+    sums /= (text.stop - text.first).astype(sums.dtype).reshape(-1, *[1] * (sums.ndim - 1))
+    return sums

@@ -10,10 +10,10 @@ from torch.nn import functional as F
 
 from gpg.model.backbones.pretrained import Pretrained
 from gpg.model.frozen import TransformerEncoder, piece_vectors
-from gpg.model.tracer import Aligner
+from gpg.progress import progress_bar
 from gpg.text.segments import Words
 from gpg.text.traced_words import folded
-from gpg.tracing.progress import progress
+from gpg.tracing.weights import Aligner
 
 # The aligner reads a long text in stretches of this many words.
 STRETCH = 250
@@ -74,7 +74,7 @@ def cosines(encoder: Pretrained, layer: int, summary: Words, source: Words) -> n
 def _word_vectors(read: TransformerEncoder, text: Words) -> Tensor:
     vectors = []
     stretches = np.array_split(np.array(text.spans), math.ceil(len(text.spans) / STRETCH))
-    for words in progress(stretches, "compare words", len(stretches), len(stretches)):
+    for words in progress_bar("compare words", "part", iterable=stretches, disable=len(stretches) == 1):
         start, end = words[0, 0], words[-1, 1]
         vectors.append(piece_vectors(read([text.text[start:end]]), [(words - start).tolist()])[0])
     return F.normalize(torch.cat(vectors), dim=-1)

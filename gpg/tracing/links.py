@@ -1,18 +1,13 @@
 """Links each word of a given summary to a word of its source. Here a word is a whitespace token."""
 
 import re
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from gpg.model.folder import TrainedModel
-from gpg.settings.schema import DecodeSettings
-from gpg.text.segments import Segmented, segment
+from gpg.text.segments import Segmented
 from gpg.text.words import Span, is_punctuation
-from gpg.tracing.forced import TRACE_SKIP
-from gpg.tracing.origins import Origins, origins_of_given
-from gpg.tracing.windows import force_windows
+from gpg.tracing.words import Origins
 
 
 class Links(NamedTuple):
@@ -29,35 +24,11 @@ class TokenTrace(NamedTuple):
     support: list[float]
 
 
-def link_words(model: TrainedModel, sources: Sequence[str], summaries: Sequence[str]) -> list[Links]:
-    """An LSTM's links are the paper's. Any other model's are those of its trace."""
-    if model.config.architecture:
-        return [trace.links for trace in trace_tokens(model, sources, summaries)]
-    read, given = (segment(model.tokenizer, side, token_spans) for side in (sources, summaries))
-    sizes = [len(summary.spans) if source.spans else 0 for source, summary in zip(read, given, strict=True)]
-    links = [np.zeros((2, size), int) for size in sizes]
-    best = [np.full(size, -np.inf) for size in sizes]
-    # Of a long source's windows, a word is linked in the one where it is likeliest.
-    for window in force_windows(model, read, given, DecodeSettings(skip_mass=TRACE_SKIP)):
-        if not window.source.spans:
-            continue
-        masses = window.forced.attention, window.forced.posterior()
-        found = [window.columns.start + window.by_words(mass).argmax(1) for mass in masses]
-        so_far, log_probs = best[window.pair][window.rows], window.log_probs()
-        np.copyto(links[window.pair][:, window.rows], found, where=log_probs > so_far)
-        np.maximum(so_far, log_probs, out=so_far)
-    return [Links(*pair.tolist()) for pair in links]
-
-
-def trace_tokens(model: TrainedModel, sources: Sequence[str], summaries: Sequence[str]) -> list[TokenTrace]:
-    return [_by_token(*found) for found in origins_of_given(model, sources, summaries)]
-
-
 def token_spans(text: str) -> list[Span]:
     return [token.span() for token in re.finditer(r"\S+", text)]
 
 
-def _by_token(source: Segmented, summary: Segmented, origins: Origins) -> TokenTrace:
+def by_token(source: Segmented, summary: Segmented, origins: Origins) -> TokenTrace:
     """A token of several words, such as "Mr." or "one-on-one", has the trace of its longest."""
     if not (source.spans and summary.spans):
         return TokenTrace(Links([], []), [])

@@ -4,15 +4,15 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
+import numpy as np
 from pydantic import TypeAdapter
 
 from gpg.text.casing import Casing
 from gpg.text.segments import Segmented
 from gpg.text.traced_words import caseless, same_word
 from gpg.text.words import Span
-from gpg.tracing.origins import Origins
 
 Mode = Literal["copied", "edited", "generated"]
 
@@ -52,19 +52,30 @@ class Summary:
 
 
 @dataclass(frozen=True)
-class Written:
+class DecodedSummary:
     """A summary with the pieces that the search chose, the end token aside."""
 
     result: Summary
     pieces: list[int]
 
 
-def save_written(path: Path, written: Sequence[Written]) -> None:
-    path.write_bytes(TypeAdapter(list[Written]).dump_json(list(written)))
+def save_written(path: Path, written: Sequence[DecodedSummary]) -> None:
+    path.write_bytes(TypeAdapter(list[DecodedSummary]).dump_json(list(written)))
 
 
-def load_written(path: Path) -> list[Written]:
-    return TypeAdapter(list[Written]).validate_json(path.read_bytes())
+def load_written(path: Path) -> list[DecodedSummary]:
+    return TypeAdapter(list[DecodedSummary]).validate_json(path.read_bytes())
+
+
+class Origins(NamedTuple):
+    """By summary word (J) and source word (I)."""
+
+    place: np.ndarray  # (J,), the number of the likeliest source word, even where that is unlikely
+    support: np.ndarray  # (J,), from 0 to 1: that the word has a source
+    probability: np.ndarray  # (J,), the model's, in the window where the word is likeliest
+    attention: np.ndarray  # (J,I), the model's, in that window
+    # (J,I), the heads' attention as a tracer weighs it. Their plain mean rests mostly on a few idle words.
+    weighed_attention: np.ndarray | None = None
 
 
 def label_words(source: Segmented, summary: Segmented, origins: Origins) -> Summary:

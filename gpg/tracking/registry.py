@@ -14,9 +14,10 @@ from mlflow.utils.uri import is_local_uri
 from pydantic import RootModel
 
 import gpg
+from gpg.api.model import Model
 from gpg.errors import DataError, first_line
 from gpg.files import checkout, file_hash, path_hash, read_json, value_hash
-from gpg.model.folder import CONFIG, ENGINE, WEIGHTS, TrainedModel
+from gpg.model.folder import CONFIG, ENGINE, WEIGHTS
 from gpg.settings.schema import Name, parse
 from gpg.tracking.runs import Tracker, tracking
 from gpg.tracking.serving import signature
@@ -70,7 +71,7 @@ def register(
 def register_folder(folder: str | os.PathLike[str], name: str) -> str:
     """Registers a model by hand, with today's code, and returns its version."""
     folder, name = Path(folder), parse(RootModel[Name], name, "register", "NAME").root
-    TrainedModel.load(folder)  # Refuses what is no whole model.
+    Model.load(folder)  # Refuses what is no whole model.
     with TemporaryDirectory() as scratch, tracking(checkout()) as tracker:
         model = _copy_own_files(folder, Path(scratch, "model"))
         run_id = tracker.run(OUTSIDE_EXPERIMENT, path_hash(model), name, {}, {})

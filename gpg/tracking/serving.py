@@ -12,10 +12,10 @@ from mlflow.models import ModelSignature
 from mlflow.pyfunc import PythonModel
 from mlflow.types.schema import Array, ColSpec, DataType, Object, ParamSchema, ParamSpec, Property, Schema
 
+from gpg.api.model import Model
 from gpg.api.options import Options
 from gpg.api.streaming import summaries, traces
 from gpg.model.device import choose_device
-from gpg.model.folder import TrainedModel
 from gpg.settings.schema import parse
 from gpg.tracking.request import documents_of
 from gpg.tracking.server import refusing, take_over_parsing, until_timeout
@@ -37,7 +37,7 @@ class SummarizerModel(PythonModel):
     _skip_type_hint_validation = True  # `documents_of` checks what comes in.
 
     def load_context(self, context: Any) -> None:
-        self.model = TrainedModel.load(Path(context.artifacts["model"]), choose_device())
+        self.model = Model.load(Path(context.artifacts["model"]), choose_device())
         self.one_at_a_time = Lock()  # A request uses every core.
         take_over_parsing()
 

@@ -4,22 +4,22 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
+from gpg.api.model import Model
 from gpg.api.options import Options
+from gpg.decoding.searcher import Search
 from gpg.errors import DataError
 from gpg.evaluation.speed.measure import in_turns, machine
-from gpg.inference.writing import Search, search_only, write
-from gpg.model.folder import TrainedModel
 
 MOST_TEXTS = 400
 TRANSFORMER_TEXTS = 16
 ROUNDS = 5
 
 
-def time_models(models: Mapping[str, TrainedModel], texts: Sequence[str]) -> dict[str, Any]:
+def time_models(models: Mapping[str, Model], texts: Sequence[str]) -> dict[str, Any]:
     """In documents a second. `search` is the beam search alone, and `summarize` also traces each word."""
     if not texts:
         raise DataError("bench: every text is blank. Give another --file.")
-    if any(model.config.architecture for model in models.values()):
+    if any(model.is_slow for model in models.values()):
         texts = texts[:TRANSFORMER_TEXTS]
     device = next(iter(models.values())).network.device
     own = {name: Options().search(model) for name, model in models.items()}
@@ -31,8 +31,10 @@ def time_models(models: Mapping[str, TrainedModel], texts: Sequence[str]) -> dic
 
     pieces: dict[tuple[int, Search], list[list[int]]] = {}
 
-    def search_and_keep(model: TrainedModel, texts: Sequence[str], search: Search) -> None:
-        pieces[id(model), search] = search_only(model, texts, search)
+    def search_and_keep(model: Model, texts: Sequence[str], search: Search) -> None:
+        pieces[id(model), search] = model.searcher.search(
+            texts, search, lambda _, found: [best[0].tokens for best in found]
+        )
 
     searching, exactly = speeds(search_and_keep, own, ROUNDS), speeds(search_and_keep, exact, 1)
     cases = {
@@ -40,7 +42,7 @@ def time_models(models: Mapping[str, TrainedModel], texts: Sequence[str]) -> dic
         for case, found in [
             ("search", searching),
             ("search_exact", exactly),
-            ("summarize", speeds(write, own, ROUNDS)),
+            ("summarize", speeds(Model.write, own, ROUNDS)),
         ]
     }
     for name, model in models.items():

@@ -5,16 +5,16 @@ from itertools import islice
 from math import ceil
 from pathlib import Path
 
+from gpg.api.model import Model
 from gpg.files import path_hash, value_hash
-from gpg.inference.teaching import teach
 from gpg.model.device import choose_device
 from gpg.model.folder import TrainedModel
-from gpg.model.tracer import Tracer
 from gpg.pipeline import paths, records
 from gpg.pipeline.plan import Plan
 from gpg.pipeline.results.code import code_hashes
 from gpg.pipeline.results.store import Result
 from gpg.pipeline.runs import Run
+from gpg.tracing.teaching import teach
 from gpg.training.prepare.prepared import Prepared
 
 log = logging.getLogger(__name__)
@@ -26,26 +26,25 @@ TEACHING_PAIRS = 2000
 def export_model(plan: Plan, variant: str) -> None:
     run, folder = plan.exported[variant], paths.MODELS / plan.corpus / variant
     model = TrainedModel.load(run.model_folder)
-    tracer = _tracer(plan, run, model) if model.config.architecture else None
+    at_work = Model(model)
+    tracer = _tracer(plan, run, at_work) if at_work.tracer.learns else None
     config = model.config.model_copy(update={"decode": plan.profile.decode})
     model._replace(config=config, tracer=tracer).save(folder)
     log.info("Wrote %s.", folder)
 
 
-def _tracer(plan: Plan, run: Run, model: TrainedModel) -> Tracer:
+def _tracer(plan: Plan, run: Run, model: Model) -> Path:
     """What gives a pretrained backbone its modes. It is taught on training pairs, and kept in the store."""
     prepared, aligner = Prepared.open(paths.PREPARED / plan.corpus), plan.hub_aligner
     pairs = list(islice(prepared.text("train"), 0, None, ceil(prepared.pairs["train"] / TEACHING_PAIRS)))
 
     def make(out: Path) -> None:
         model.network.to(choose_device(plan.params.compute.device))
-        tracer = teach(model, pairs, aligner).tracer
-        assert tracer is not None
-        tracer.save(out / "tracer")
+        teach(model.tracer, pairs, aligner).save(out / "tracer")
 
     settings = {"aligner": records.local_models("prepare", aligner) or aligner}
     inputs = {"model": path_hash(run.model_folder), "pairs": value_hash(pairs)}
     code = code_hashes([__name__, *model.config.parts()])
     result = Result("tracers", f"{plan.corpus}-{run.name}", None, settings, inputs, code)
     result.keep(make)
-    return Tracer.load(result.stored / "tracer")
+    return result.stored / "tracer"

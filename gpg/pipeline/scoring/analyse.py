@@ -3,19 +3,18 @@
 import logging
 from dataclasses import asdict
 
+from gpg.api.model import Model
 from gpg.corpora.links import LinkedPair
 from gpg.evaluation.alignment import measure_links
 from gpg.evaluation.analysis import Analysis, Example, ExampleSummary, choose_rows, save_examples
 from gpg.evaluation.dial import turn_dial
 from gpg.evaluation.edits import analyse_edits
 from gpg.evaluation.record import Evaluation
-from gpg.inference.tracing import retrace
 from gpg.model.device import choose_device
-from gpg.model.folder import TrainedModel
 from gpg.pipeline import paths, records
 from gpg.pipeline.plan import Plan
 from gpg.text.pairs import Pair
-from gpg.tracing.words import Written, load_written
+from gpg.tracing.words import DecodedSummary, load_written
 from gpg.training.prepare.prepared import Prepared
 
 log = logging.getLogger(__name__)
@@ -29,14 +28,13 @@ class Exported:
         self.device = choose_device(plan.params.compute.device)
         self.prepared = Prepared.open(paths.PREPARED / plan.corpus)
         self.models = {
-            variant: TrainedModel.load(paths.MODELS / plan.corpus / variant, self.device)
-            for variant in self.runs
+            variant: Model.load(paths.MODELS / plan.corpus / variant, self.device) for variant in self.runs
         }
 
-    def written(self, variant: str, split: str) -> list[Written]:
+    def written(self, variant: str, split: str) -> list[DecodedSummary]:
         return load_written(paths.words_file(paths.SUMMARIES / self.corpus / self.runs[variant].name, split))
 
-    def decoded(self, variant: str, split: str) -> tuple[TrainedModel, list[Pair], list[Written]]:
+    def decoded(self, variant: str, split: str) -> tuple[Model, list[Pair], list[DecodedSummary]]:
         return self.models[variant], self.prepared.held_out(split)[1], self.written(variant, split)
 
     def rouge1(self, variant: str) -> list[float]:
@@ -80,7 +78,7 @@ def _examples(exported: Exported) -> list[Example]:
     ]
     for variant, model in exported.models.items():
         written = exported.written(variant, "test")
-        traced = retrace(model, [one.source for one in examples], [written[one.row] for one in examples])
+        traced = model.retrace([one.source for one in examples], [written[one.row] for one in examples])
         for example, found in zip(examples, traced, strict=True):
             example.summaries[variant] = ExampleSummary(
                 **asdict(found.result), rouge1=scores[variant][example.row]

@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
+from gpg.api.model import Model
+from gpg.api.notices import Notices
+from gpg.decoding.searcher import Search
 from gpg.files import path_hash, value_hash
-from gpg.inference.notices import give_notices
-from gpg.inference.writing import Search, write
 from gpg.pipeline import paths
 from gpg.pipeline.results.store import Result
 from gpg.pipeline.scoring.trials import Trial
@@ -22,12 +23,15 @@ def summaries_result(trial: Trial) -> Result:
 
 def decode(trial: Trial, out: Path) -> None:
     """Every split gets the same search, so a validation figure speaks for the test figure."""
-    model, settings = trial.load_model(), trial.plan.profile.decode
+    model, settings = Model(trial.load_model()), trial.plan.profile.decode
     for split, pairs in trial.pairs.items():
         texts = [pair.source for pair in pairs]
-        written = write(model, texts, Search(settings), f"{trial.run.label} {trial.test_set or split}")
+        written = model.write(texts, Search(settings), f"{trial.run.label} {trial.test_set or split}")
         if split == "test":
-            give_notices(model, texts, written, settings)
+            notices = Notices(model.config.max_source, settings.max_length)
+            for text, one in zip(texts, written, strict=True):
+                notices.add(text, one)
+            notices.give()
         summarized = zip(pairs, written, strict=True)
         write_pairs(
             split_file(out, split), (Pair(p.id, p.source, one.result.summary) for p, one in summarized)

@@ -18,6 +18,7 @@ import toy
 import transformers
 import transformers_toy
 import typer
+from gpg.inference.wrapping import wrap
 from gpg.pipeline.fit import train_here
 from gpg.pipeline.train import planned_trainings
 from gpg.pipeline.trained import checkpoint_of
@@ -25,7 +26,6 @@ from projects import Project
 
 import gpg
 from gpg.cli import app
-from gpg.inference.wrapping import wrap
 from gpg.settings.columns import FileSettings
 from gpg.settings.params import AlignSettings, Params
 from gpg.settings.schema import ComputeSettings, Profile

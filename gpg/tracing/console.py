@@ -7,9 +7,9 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from gpg.explain.explanation import ExplainedWord
-from gpg.explain.page import CUT_NOTE, Account, Document, percent
 from gpg.text.display import visible
+from gpg.tracing.explanation import ExplainedWord
+from gpg.tracing.page import CUT_NOTE, Account, Document, percent
 
 # The marks tell the modes apart where there is no colour.
 _STYLES = {"copied": "blue", "edited": "bold magenta", "generated": "italic green"}

@@ -5,28 +5,28 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 
-from gpg.inference.writing import Search, write
-from gpg.model.folder import TrainedModel
+from gpg.api.model import Model
+from gpg.decoding.searcher import Search
 from gpg.text.sentences import sentence_spans, unwrapped
 from gpg.text.traced_words import traced_word_spans
 from gpg.text.words import Span
-from gpg.tracing.words import Summary, Word, Written
+from gpg.tracing.words import DecodedSummary, Summary, Word
 
 # A part's first word may take a few more pieces at the start of a text than it did inside one.
 SPARE_PIECES = 4
 
 
 def write_in_parts(
-    model: TrainedModel, texts: Sequence[str], search: Search, least_read: float
-) -> list[Written]:
+    model: Model, texts: Sequence[str], search: Search, least_read: float
+) -> list[DecodedSummary]:
     """Each summary has a line for each part of its text, and spans into the whole text."""
     parts = [part_spans(model, text, least_read) for text in texts]
     pieces = [text[start:end] for text, spans in zip(texts, parts, strict=True) for start, end in spans]
-    written = iter(write(model, pieces, search))
+    written = iter(model.write(pieces, search))
     return [_joined(spans, list(islice(written, len(spans)))) for spans in parts]
 
 
-def part_spans(model: TrainedModel, text: str, least_read: float = 1) -> list[Span]:
+def part_spans(model: Model, text: str, least_read: float = 1) -> list[Span]:
     """As many whole sentences as fit. A sentence that alone is too long is cut between words.
 
     A text stays whole if the model reads at least the share `least_read` of its pieces.
@@ -55,7 +55,7 @@ def _last_between(ends: Sequence[int], after: int, furthest: int) -> int | None:
     return ends[found - 1] if found and ends[found - 1] > after else None
 
 
-def _joined(spans: Sequence[Span], written: Sequence[Written]) -> Written:
+def _joined(spans: Sequence[Span], written: Sequence[DecodedSummary]) -> DecodedSummary:
     lines: list[str] = []
     words: list[Word] = []
     at = 0
@@ -67,7 +67,7 @@ def _joined(spans: Sequence[Span], written: Sequence[Written]) -> Written:
         at += len(lines[-1]) + 1
     truncated = any(one.result.truncated for one in written)
     longest = max((one.pieces for one in written), key=len, default=[])
-    return Written(Summary("\n".join(lines), tuple(words), truncated), longest)
+    return DecodedSummary(Summary("\n".join(lines), tuple(words), truncated), longest)
 
 
 def _moved(span: Span, by: int) -> Span:

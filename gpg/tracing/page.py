@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gpg.errors import ConfigError
-from gpg.explain.explanation import ExplainedWord, without_attention
 from gpg.text.display import environment
 from gpg.text.words import Span
+from gpg.tracing.explanation import ExplainedWord, without_attention
 from gpg.tracing.words import Summary
 
 # A source word that never gets this share of a summary word's attention is left out of the map.
@@ -116,7 +116,7 @@ def _is_page(path: Path) -> bool:
 
 def explanation_page(documents: Sequence[Document], inline: bool = False, left_out: int = 0) -> str:
     """One file that needs no other, and no network."""
-    pages = environment("gpg.explain", html=True)
+    pages = environment("gpg.tracing", html=True)
     pages.filters["percent"] = percent
     return pages.get_template("explain.html.j2").render(
         documents=documents, least=LEAST_ATTENTION, cut_note=CUT_NOTE, inline=inline, left_out=left_out

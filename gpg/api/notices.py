@@ -2,11 +2,8 @@
 
 import logging
 from collections import Counter
-from collections.abc import Sequence
 
-from gpg.model.folder import TrainedModel
-from gpg.settings.schema import DecodeSettings
-from gpg.tracing.words import Written
+from gpg.tracing.words import DecodedSummary
 
 log = logging.getLogger(__name__)
 
@@ -33,19 +30,14 @@ class Tally:
             log.warning("%d of %d %s (number %s).", self.count, self.seen, self.what, numbers)
 
 
-def cut_texts(model: TrainedModel) -> Tally:
-    return Tally(
-        f"texts are longer than the {model.config.max_source} pieces that the model reads, and were cut"
-    )
-
-
 class Notices:
-    def __init__(self, model: TrainedModel, settings: DecodeSettings) -> None:
-        self.longest = settings.max_length
-        self.cut, self.capped = cut_texts(model), Tally(f"summaries stop at the cap of {self.longest} pieces")
+    def __init__(self, most_source: int, longest: int) -> None:
+        self.longest = longest
+        self.cut = Tally(f"texts are longer than the {most_source} pieces that the model reads, and were cut")
+        self.capped = Tally(f"summaries stop at the cap of {longest} pieces")
         self.summary_of: dict[int, str] = {}
 
-    def add(self, text: str, written: Written) -> None:
+    def add(self, text: str, written: DecodedSummary) -> None:
         self.cut.add(written.result.truncated)
         self.capped.add(len(written.pieces) == self.longest)
         if len(self.summary_of) < COMPARED and text and not text.isspace():
@@ -62,12 +54,3 @@ class Notices:
                 most,
                 len(self.summary_of),
             )
-
-
-def give_notices(
-    model: TrainedModel, texts: Sequence[str], written: Sequence[Written], settings: DecodeSettings
-) -> None:
-    notices = Notices(model, settings)
-    for text, one in zip(texts, written, strict=True):
-        notices.add(text, one)
-    notices.give()

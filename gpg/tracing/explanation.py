@@ -1,20 +1,17 @@
 """What a model looked at, and what else it weighed, for each word of a summary."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import torch
 
 from gpg.decoding.generate import padded
-from gpg.inference.notices import Notices
-from gpg.inference.tracing import Traced, trace_given
-from gpg.inference.writing import Search, write_each
 from gpg.model.folder import TrainedModel
 from gpg.settings.schema import EDITING
 from gpg.text.words import Span
 from gpg.tracing.forced import force
-from gpg.tracing.words import Summary, Word, Written
+from gpg.tracing.tracer import Traced
+from gpg.tracing.words import Summary, Word
 
 MOST_EDITS = 5
 LEAST_EDIT_PROBABILITY = LEAST_KEPT_ATTENTION = 0.001
@@ -33,32 +30,6 @@ class ExplainedWord(NamedTuple):
     edits: list[Edit]  # Likeliest first. Empty unless the model wrote the word from a source, and can edit.
 
 
-def explain(
-    model: TrainedModel, texts: Sequence[str], notices: Notices | None = None
-) -> list[list[ExplainedWord]]:
-    """Each text's summary, by the settings that the model was evaluated with."""
-    written = [Written(Summary(""), [])] * len(texts)
-    explained: list[list[ExplainedWord]] = [[] for _ in texts]
-
-    def keep(row: int, traced: Traced) -> None:
-        written[row] = Written(traced.result, traced.summary.ids)
-        can_edit = model.config.variant in EDITING and traced.result.words
-        explained[row] = _explain(traced, _edits_weighed(model, traced) if can_edit else {})
-
-    write_each(model, texts, Search(model.config.decode, minimum_yields=True), keep)
-    if notices:
-        for text, one in zip(texts, written, strict=True):
-            notices.add(text, one)
-    return explained
-
-
-def explain_given(
-    model: TrainedModel, sources: Sequence[str], summaries: Sequence[str], done: int = 0
-) -> list[list[ExplainedWord]]:
-    """As `explain`, for summaries from anywhere. The model did not write them, so it weighed no edits."""
-    return [_explain(traced, {}) for traced in trace_given(model, sources, summaries, done)]
-
-
 def without_attention(result: Summary) -> list[ExplainedWord]:
     """What can be shown from a result alone."""
     ends = [0, *(word.summary_span[1] for word in result.words)]
@@ -68,7 +39,11 @@ def without_attention(result: Summary) -> list[ExplainedWord]:
     ]
 
 
-def _explain(traced: Traced, edits: dict[int, list[Edit]]) -> list[ExplainedWord]:
+def explain(traced: Traced, writer: TrainedModel | None = None) -> list[ExplainedWord]:
+    """`writer` is the model, if it wrote this summary. For a summary from elsewhere it weighed no edits."""
+    edits = {}
+    if writer and writer.config.variant in EDITING and traced.result.words:
+        edits = _edits_weighed(writer, traced)
     origins, spans = traced.origins, traced.source.spans
     shown = origins.attention if origins.weighed_attention is None else origins.weighed_attention
     # A source word that gets next to no attention is left out, so that a long source costs little.

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import torch
 
+from gpg.api.model import Model
+from gpg.decoding.engine import convert_for_engine, suits_engine
+from gpg.decoding.wrapped_settings import search_settings
 from gpg.errors import ConfigError, DataError
 from gpg.files import read_json
-from gpg.inference.generation import search_settings
-from gpg.inference.teaching import teach
 from gpg.model.architecture import Architecture
 from gpg.model.assembly import ModelConfig, build_model
 from gpg.model.backbones.pretrained import (
@@ -21,10 +22,10 @@ from gpg.model.backbones.pretrained import (
     load_backbone,
 )
 from gpg.model.blank import WithoutRandomWeights
-from gpg.model.engine import Engine
-from gpg.model.folder import CONFIG, TrainedModel, check_replaceable
+from gpg.model.folder import CONFIG, ENGINE, TRACER, TrainedModel, check_replaceable
 from gpg.settings.schema import ModelSettings
 from gpg.text.pairs import Pair
+from gpg.tracing.teaching import teach
 
 log = logging.getLogger(__name__)
 
@@ -37,10 +38,13 @@ def wrap(name: str, folder: Path, pairs: Sequence[Pair], aligner: str | None, de
     check_target(folder)
     model = _as_ours(name)
     model.network.to(device)
-    model = teach(model, pairs, _available(aligner))
+    weights = teach(Model(model).tracer, pairs, _available(aligner))
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".engine") as scratch:
-        model._replace(engine=Engine.convert(model.config, Path(scratch) / "int8")).save(folder)
+    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".wrapping") as scratch:
+        tracer = Path(scratch, TRACER)
+        weights.save(tracer)
+        engine = convert_for_engine(name, Path(scratch, ENGINE)) if suits_engine(model.config) else None
+        model._replace(tracer=tracer, engine=engine).save(folder)
 
 
 def check_target(folder: Path) -> None:

@@ -12,18 +12,17 @@ from typing import TypeVar
 
 import numpy as np
 import torch
-from tqdm import tqdm
 
 from gpg.errors import DataError
 from gpg.model.backbones.pretrained import load_any
 from gpg.model.folder import TrainedModel
-from gpg.model.tracer import Aligner, AlignerScale, Tracer
+from gpg.progress import progress_bar
 from gpg.text.pairs import Pair
 from gpg.text.segments import Segmented, Words, segment
 from gpg.tracing.attention import Features, features, fit_heads
 from gpg.tracing.likeness import cosines, equal_words, meaning, shared_spelling
-from gpg.tracing.origins import reading_settings
-from gpg.tracing.windows import force_windows
+from gpg.tracing.tracer import Tracer
+from gpg.tracing.weights import Aligner, AlignerScale, TracerWeights
 
 log = logging.getLogger(__name__)
 
@@ -40,14 +39,13 @@ SURE, TIE, UNLIKE = 0.7, 0.1, 0.25
 Text = TypeVar("Text")
 
 
-def teach(model: TrainedModel, pairs: Sequence[Pair], aligner: str | None) -> TrainedModel:
-    """The model with a tracer, which changes its words' labels and never its summaries. An LSTM needs none.
+def teach(tracer: Tracer, pairs: Sequence[Pair], aligner: str | None) -> TracerWeights:
+    """Weights for a tracer that learns. They change its words' labels, and never the model's summaries.
 
     `aligner` is a Hugging Face encoder's name or folder, and is saved with the model. Without one, spelling
-    gives the labels and nothing is downloaded. The same arguments give the same tracer.
+    gives the labels and nothing is downloaded. The same arguments give the same weights.
     """
-    if model.config.architecture is None:
-        return model
+    model = tracer.model
     related = list(_openings(model, pairs))
     if not related:
         raise DataError("tracing: no pair has both a source and a summary to learn from. Give some that do.")
@@ -56,9 +54,9 @@ def teach(model: TrainedModel, pairs: Sequence[Pair], aligner: str | None) -> Tr
     measured = measure_aligner(aligner, related, model.network.device) if aligner else None
 
     summaries, sources = zip(*related, *_unrelated(related)[::UNRELATED_EVERY], strict=True)
-    windows = force_windows(model, sources, summaries, reading_settings(model))
+    windows = tracer.windows(sources, summaries, tracer.reading_settings)
     examples, labels = [], []
-    for window in tqdm(windows, "teach tracing", len(sources), unit="pair", mininterval=1, delay=2):
+    for window in progress_bar("teach tracing", "pair", iterable=windows, total=len(sources)):
         pair = window.summary, window.source
         label = _labels(meaning(measured, *pair) if measured else shared_spelling(*pair))
         labelled = label.any(1)
@@ -66,7 +64,7 @@ def teach(model: TrainedModel, pairs: Sequence[Pair], aligner: str | None) -> Tr
         labels.append(label[labelled])
     if not any(map(len, labels)):
         raise DataError("tracing: these pairs have no word whose source is clear. Give more pairs.")
-    return model._replace(tracer=Tracer(fit_heads(examples, labels), measured))
+    return TracerWeights(fit_heads(examples, labels), measured)
 
 
 def _openings(model: TrainedModel, pairs: Sequence[Pair]) -> Iterator[tuple[Segmented, Segmented]]:

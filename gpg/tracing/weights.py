@@ -1,4 +1,4 @@
-"""What a model on a pretrained backbone has learned about tracing. gpg/tracing/evidence.py uses it."""
+"""What a model on a pretrained backbone has learned about tracing, as tracer/ in its folder holds it."""
 
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -39,7 +39,7 @@ class _Stored(Settings):
     aligner: AlignerScale | None
 
 
-class Tracer(NamedTuple):
+class TracerWeights(NamedTuple):
     heads: HeadWeights
     aligner: Aligner | None
 

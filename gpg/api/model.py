@@ -1,0 +1,91 @@
+"""The one way from a text to a result.
+
+A loaded model has a searcher, which writes a summary's pieces, and a tracer, which finds each word's source.
+Both are chosen here, once, and nothing later asks what kind of model it is.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Self
+
+import torch
+
+from gpg.decoding.engine import EngineSearcher, suits_engine
+from gpg.decoding.search import Hypothesis
+from gpg.decoding.searcher import Search, Searcher, WrappedSearcher
+from gpg.model.folder import TrainedModel
+from gpg.text.segments import Opening, openings, segment_pieces
+from gpg.tracing.evidence import EvidenceTracer
+from gpg.tracing.posterior import PosteriorTracer
+from gpg.tracing.tracer import Traced, Tracer
+from gpg.tracing.words import DecodedSummary, Summary
+
+
+class Model:
+    def __init__(self, trained: TrainedModel) -> None:
+        self.trained = trained
+        self.config, self.tokenizer, self.network = trained.config, trained.tokenizer, trained.network
+        architecture = self.config.architecture
+        self.is_slow = architecture is not None  # A transformer takes seconds for a batch.
+        self.tracer: Tracer = (
+            EvidenceTracer(trained, architecture) if architecture else PosteriorTracer(trained)
+        )
+        if not (architecture and self.config.generation):
+            self.searcher = Searcher(trained)
+        # A stored engine may not suit its model: release 211699e gave one to T5 and Pegasus too.
+        elif trained.engine and suits_engine(self.config) and self.network.device.type == "cpu":
+            self.searcher = EngineSearcher(trained, architecture, trained.engine)
+        else:
+            self.searcher = WrappedSearcher(trained, architecture)
+
+    @classmethod
+    def load(cls, folder: Path, device: torch.device | str = "cpu") -> Self:
+        return cls(TrainedModel.load(folder, device))
+
+    def write(self, texts: Sequence[str], search: Search, label: str | None = None) -> list[DecodedSummary]:
+        """One summary per text, in order; a blank text gets a blank one. A label shows a progress bar."""
+
+        def finish(sources: list[Opening], found: list[list[Hypothesis]]) -> list[DecodedSummary]:
+            if search.needs_words or search.n_best > 1 or self.tracer.respells:
+                return [one.decoded() for one in self._trace(search, sources, found)]
+            return [
+                self._untraced(source, best[0].tokens) for source, best in zip(sources, found, strict=True)
+            ]
+
+        return self.searcher.search(texts, search, finish, label)
+
+    def write_traced(self, texts: Sequence[str], search: Search) -> list[Traced]:
+        """As `write`, but it keeps all that the tracer saw, which takes far more memory."""
+        return self.searcher.search(texts, search, partial(self._trace, search))
+
+    def retrace(self, texts: Sequence[str], written: Sequence[DecodedSummary]) -> list[DecodedSummary]:
+        """The same summaries with this model's labels, if they were written before its tracer was taught."""
+        if not self.tracer.learns:
+            return list(written)
+        sources = openings(self.tokenizer, texts, self.config.max_source)
+        traced = self.tracer.trace_own(sources, [one.pieces for one in written], self.config.decode)
+        return [one.decoded() for one in traced]
+
+    def _untraced(self, source: Opening, pieces: list[int]) -> DecodedSummary:
+        summary = segment_pieces(self.tokenizer, pieces, source.read).text
+        return DecodedSummary(Summary(summary, truncated=source.truncated), pieces)
+
+    def _trace(self, search: Search, sources: list[Opening], found: list[list[Hypothesis]]) -> list[Traced]:
+        """Each source's best, whose result holds the others as its alternatives."""
+        repeated = [source for source, best in zip(sources, found, strict=True) for _ in best]
+        traced = self.tracer.trace_own(
+            repeated, [one.tokens for best in found for one in best], search.settings
+        )
+        if search.n_best == 1 or not sources[0].read.ids:  # Blank texts have batches of their own.
+            return list(traced)
+        firsts = []
+        for best in found:
+            own = list(islice(traced, len(best)))
+            first, *others = (
+                replace(one.result, score=score) for one, (_, score) in zip(own, best, strict=True)
+            )
+            firsts.append(own[0]._replace(result=replace(first, alternatives=tuple(others))))
+        return firsts

@@ -1,1 +1,0 @@
-"""Shows where words came from, on a page or in a terminal."""

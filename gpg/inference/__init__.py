@@ -1,1 +1,0 @@
-"""From texts to traced summaries, for the pipeline and for users alike."""
