@@ -134,6 +134,7 @@ def test_a_stage_reads_only_what_it_declares_or_a_stamp_covers(project):
     stages = YAML(typ="safe").load(project.folder / "dvc.lock")["stages"]
     # These decide no result, since the store is checked by key. test_keys.py holds stages to their params.
     free = [".store", ".venv", "mlflow.db", "mlflow.db.lock", "params.yaml", "dvc.lock"]
+    free += ["gpg/pipeline/runs.py"]  # The plan imports it. test_stages.py asks for it where runs are used.
     free += [f"{name.replace('.', '/')}{ending}" for name in PLUMBING for ending in ("", ".py")]
     for name in stages.keys() - ALWAYS:
         declared = [one["path"] for one in stages[name]["deps"] + stages[name]["outs"]]
