@@ -312,3 +312,12 @@ def test_control_characters_never_reach_the_terminal(capsys):
         print_results([(None, result)], as_json)
     plain, as_json = capsys.readouterr().out.splitlines()
     assert plain.isprintable() and as_json.isprintable() and json.loads(as_json) == result.as_dict()
+
+
+@pytest.mark.parametrize("whole", ["2015-16", "COVID-19", "5%", "O'Neill"])
+@pytest.mark.parametrize("filler", ["mill ", "工厂"])
+def test_an_overlong_sentence_is_not_cut_inside_a_number_or_a_name(model, whole, filler):
+    for before in range(model._model.config.max_source):
+        text = filler * before + whole + " " + filler * 40
+        start = text.index(whole)
+        assert not [end for _, end in part_spans(model._model, text) if start < end < start + len(whole)]

@@ -450,3 +450,24 @@ def test_the_benchmark_holds_a_wrapped_model_to_the_librarys_kept_summaries(tmp_
     kept.write_text(json.dumps({text: f"{one} {one}" for text, one in json.loads(kept.read_text()).items()}))
     with pytest.raises(typer.Exit):
         measure(quality=kept)
+
+
+def test_wrap_learns_from_no_held_out_row(tmp_path, monkeypatch):
+    taught = []
+    monkeypatch.setattr("gpg.api.wrapping.wrap", lambda name, folder, pairs, *_: taught.append(pairs))
+    (tmp_path / "corpus").mkdir()
+    for split in ("train", "validation", "test"):
+        (tmp_path / f"corpus/{split}.csv").write_text(f"source,summary\nthe {split} mill closes,mill\n")
+    rows = [f"the {split} mill closes,mill,{split}" for split in ("Test", "dev", "train")]
+    (tmp_path / "marked.csv").write_text("\n".join(["source,summary,split", *rows]))
+    (tmp_path / "held.csv").write_text("\n".join(["source,summary,split", *rows[:2]]))
+
+    def run(pairs):
+        return CliRunner().invoke(
+            app, ["wrap", "t5", str(tmp_path / "out"), "--pairs", str(tmp_path / pairs)]
+        )
+
+    for pairs in ("corpus", "marked.csv"):
+        assert run(pairs).exit_code == 0
+        assert [pair.source for pair in taught.pop()] == ["the train mill closes"]
+    assert "2 held out" in str(run("held.csv").exception)

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 
+import regex
+
 from gpg.api.model import Model
 from gpg.decoding.searcher import Search
 from gpg.text.sentences import sentence_spans, unwrapped
@@ -14,6 +16,8 @@ from gpg.tracing.words import DecodedSummary, Summary, Word
 
 # A part's first word may take a few more pieces at the start of a text than it did inside one.
 SPARE_PIECES = 4
+# A trace counts 2015-16 as three words, but a reader sees one. Han and kana have no spaces to go by.
+_VISIBLE_GAP = regex.compile(r"(?=\s)|(?<=[\p{Han}\p{Hiragana}\p{Katakana}])")
 
 
 def write_in_parts(
@@ -38,14 +42,15 @@ def part_spans(model: Model, text: str, least_read: float = 1) -> list[Span]:
     piece_ends, words = [end for _, end in pieces], traced_word_spans(text)
     sentence_ends = [end for _, end in sentence_spans(unwrapped(text))]
     word_starts, word_ends = [start for start, _ in words], [end for _, end in words]
+    gaps = [end for end in word_ends if end == len(text) or _VISIBLE_GAP.match(text, end)]
 
     spans: list[Span] = []
     word = 0
     while word < len(words):
         start = word_starts[word]
         furthest = piece_ends[min(bisect_right(piece_ends, start) + room, len(pieces)) - 1]
-        ends = (_last_between(sentence_ends, start, furthest), _last_between(word_ends, start, furthest))
-        spans.append((start, ends[0] or ends[1] or word_ends[word]))
+        cuts = (_last_between(ends, start, furthest) for ends in (sentence_ends, gaps, word_ends))
+        spans.append((start, next(filter(None, cuts), word_ends[word])))
         word = bisect_left(word_starts, spans[-1][1])
     return spans
 

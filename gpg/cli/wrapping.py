@@ -2,7 +2,6 @@
 
 import logging
 import tempfile
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -34,13 +33,13 @@ def wrap(
 ) -> None:
     """Give a Hugging Face summarizer tracing, without retraining it."""
     from gpg.api import wrapping
-    from gpg.corpora.readers import read_pairs
+    from gpg.corpora.readers import read_training_pairs
     from gpg.model.device import choose_device
 
     wrapping.check_target(folder)
     columns = file_settings(source_column, summary_column, references_column, separator, quoting)
     teaching = (
-        list(islice(read_pairs(pairs, columns), MOST_PAIRS))
+        read_training_pairs(pairs, columns, MOST_PAIRS)
         if pairs
         else news_pairs("wrap", "--pairs FILE with a few hundred texts and their summaries")
     )

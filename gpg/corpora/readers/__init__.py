@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
@@ -10,7 +11,7 @@ from gpg.corpora.readers.folders import folder_parts
 from gpg.corpora.readers.formats import file_part
 from gpg.corpora.readers.layouts import layout_parts
 from gpg.corpora.readers.rows import Part, Reading, Row
-from gpg.corpora.readers.splits import UNSPLIT
+from gpg.corpora.readers.splits import UNSPLIT, split_named_in
 from gpg.errors import DataError
 from gpg.settings.columns import FileSettings
 from gpg.text.pairs import Pair
@@ -26,6 +27,24 @@ T = TypeVar("T")
 def read_pairs(path: str, columns: FileSettings = _USUAL_COLUMNS) -> Iterator[Pair]:
     """The pairs of a file, or of each split of a folder in turn. Blank rows are passed over and counted."""
     return _read(path, Reading(columns), lambda part, reading: (p for p, _ in numbered_pairs(part, reading)))
+
+
+def read_training_pairs(path: str, columns: FileSettings, most: int) -> list[Pair]:
+    """The first pairs that neither a file's name nor a split column holds out."""
+    reading = Reading(columns, by_split=True)
+
+    def pairs() -> Iterator[Pair]:
+        for split, part in open_parts(path, reading).items():
+            for pair, row in numbered_pairs(part, reading):
+                if {split, split_named_in(row.split or "")} & {"validation", "test"}:
+                    reading.skipped["held out for validation or test"] += 1
+                else:
+                    yield pair
+
+    if not (found := list(islice(pairs(), most))):
+        raise no_rows(path, reading)
+    log_reading(path, reading)
+    return found
 
 
 def read_rows(
