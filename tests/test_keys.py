@@ -233,7 +233,7 @@ def all_keys():
         ("text/words.py", set()),
         ("decoding/search.py", set()),
         ("decoding/engine.py", set()),
-        ("tracing/weights.py", set()),
+        ("tracing/evidence.py", set()),
         ("evaluation/metrics.py", set()),
         ("evaluation/report/content.py", set()),
         ("pipeline/publishing/report.py", set()),

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from gpg.api import limits
 from gpg.corpora.readers import part_rows
@@ -20,9 +20,7 @@ from gpg.corpora.readers.streams import lines
 from gpg.errors import DataError
 from gpg.settings.columns import FileSettings
 from gpg.text.sentences import marks_to_lines, span_with_marks
-
-if TYPE_CHECKING:
-    from gpg.tracing.words import Summary
+from gpg.tracing.words import Summary
 
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 
@@ -35,15 +33,16 @@ class Document(NamedTuple):
     summary: str | None  # To be traced.
     given_text: str
     given_summary: str | None
+    is_awaited: bool = False  # No more input is ready: whoever writes to a pipe may be waiting for an answer.
 
-    def as_given(self, result: "Summary") -> "Summary":
+    def as_given(self, result: Summary) -> Summary:
         """The result with this document's id, and with spans into the texts as they were given."""
         if (self.text, self.summary) == (self.given_text, self.given_summary):
             return replace(result, id=self.id)
         in_source = span_with_marks(self.given_text)
         in_summary = span_with_marks(self.given_summary or "")
 
-        def moved(one: "Summary") -> "Summary":
+        def moved(one: Summary) -> Summary:
             words = []
             for word in one.words:
                 word = replace(word, source_span=word.source_span and in_source(word.source_span))

@@ -10,7 +10,7 @@ from gpg.api.documents import Document, checked
 from gpg.api.model import Model
 from gpg.api.notices import Notices
 from gpg.api.parts import part_spans
-from gpg.api.streaming import MoreIsReady, blocks, each_traced
+from gpg.api.streaming import blocks, each_traced
 from gpg.decoding.searcher import Search
 from gpg.files import new_file
 from gpg.tracing import page
@@ -23,16 +23,10 @@ Models = Sequence[tuple[str, Model]]
 
 
 def explain_documents(
-    models: Models,
-    documents: Iterable[Document],
-    html: Path | None,
-    more_is_ready: MoreIsReady,
-    given: bool = False,
+    models: Models, documents: Iterable[Document], html: Path | None, given: bool = False
 ) -> None:
     """Writes the page to `html`, or prints. Each model writes a summary, unless one is `given`."""
-    explained = (
-        _given(*models[0], documents, more_is_ready) if given else _own(models, documents, more_is_ready)
-    )
+    explained = _given(*models[0], documents) if given else _own(models, documents)
     if html is None:
         print_explanations(explained, Console())
         return
@@ -54,16 +48,15 @@ def parts_as_documents(
             continue
         for number, (start, end) in enumerate(spans, 1):
             part = f"part {number} of {len(spans)}"
-            yield checked(part, document.text[start:end], f"{document.id}, {part}" if document.id else part)
+            one = checked(part, document.text[start:end], f"{document.id}, {part}" if document.id else part)
+            yield one._replace(is_awaited=document.is_awaited and number == len(spans))
 
 
-def _own(
-    models: Models, documents: Iterable[Document], more_is_ready: MoreIsReady
-) -> Iterator[page.Document]:
+def _own(models: Models, documents: Iterable[Document]) -> Iterator[page.Document]:
     """Each model writes with the settings that it was evaluated with."""
     first = models[0][1]
     notices = [Notices(model.config.max_source, model.config.decode.max_length) for _, model in models]
-    for block in blocks(first, documents, first.config.decode.batch_size, more_is_ready):
+    for block in blocks(first, documents, first.config.decode.batch_size):
         texts = [document.text for document in block]
         accounts: list[list[page.Account]] = [[] for _ in block]
         for (name, model), own in zip(models, notices, strict=True):
@@ -77,8 +70,6 @@ def _own(
         own.give()
 
 
-def _given(
-    name: str, model: Model, documents: Iterable[Document], more_is_ready: MoreIsReady
-) -> Iterator[page.Document]:
-    for document, traced in each_traced(model, documents, more_is_ready):
+def _given(name: str, model: Model, documents: Iterable[Document]) -> Iterator[page.Document]:
+    for document, traced in each_traced(model, documents):
         yield page.Document(document.text, [page.Account(f"Traced by {name}", explain(traced))], document.id)

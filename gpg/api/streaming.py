@@ -4,7 +4,7 @@ A model is quickest on batches of texts of like length, and the larger a block, 
 batches. So the first block is one batch, to answer soon, and later ones grow.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from gpg.api.documents import Document
@@ -21,29 +21,20 @@ from gpg.tracing.words import Summary
 MOST_BATCHES, MOST_SLOW_BATCHES = 16, 4
 BLOCK_CHARACTERS = 2_000_000
 
-# Whether the input has more to give at once. Whoever writes to a pipe may be waiting for an answer.
-MoreIsReady = Callable[[], bool]
-
 
 class Result(NamedTuple):
     document: Document
     summary: Summary
 
 
-def always() -> bool:
-    return True
-
-
-def blocks(
-    model: Model, documents: Iterable[Document], batch_size: int, more_is_ready: MoreIsReady = always
-) -> Iterator[list[Document]]:
+def blocks(model: Model, documents: Iterable[Document], batch_size: int) -> Iterator[list[Document]]:
     most = batch_size * (MOST_SLOW_BATCHES if model.is_slow else MOST_BATCHES)
     block: list[Document] = []
     size, characters = batch_size, 0
     for document in documents:
         block.append(document)
         characters += len(document.text)
-        if len(block) == size or characters > BLOCK_CHARACTERS or not more_is_ready():
+        if len(block) == size or characters > BLOCK_CHARACTERS or document.is_awaited:
             yield block
             block, size, characters = [], min(2 * size, most), 0
     if block:
@@ -54,7 +45,6 @@ def summaries(
     model: Model | TrainedModel,
     documents: Iterable[Document],
     options: Options,
-    more_is_ready: MoreIsReady = always,
     needs_words: bool = True,
     least_read: float = 0,
 ) -> Iterator[Result]:
@@ -68,7 +58,7 @@ def summaries(
 
     def results() -> Iterator[Result]:
         notices = Notices(model.config.max_source, search.settings.max_length)
-        for block in blocks(model, documents, search.settings.batch_size, more_is_ready):
+        for block in blocks(model, documents, search.settings.batch_size):
             texts = [one.text for one in block]
             written = (
                 write_in_parts(model, texts, search, least_read) if least_read else model.write(texts, search)
@@ -81,19 +71,15 @@ def summaries(
     return results()
 
 
-def traces(
-    model: Model | TrainedModel, documents: Iterable[Document], more_is_ready: MoreIsReady = always
-) -> Iterator[Result]:
-    for document, one in each_traced(_at_work(model), documents, more_is_ready):
+def traces(model: Model | TrainedModel, documents: Iterable[Document]) -> Iterator[Result]:
+    for document, one in each_traced(_at_work(model), documents):
         yield Result(document, document.as_given(one.result))
 
 
-def each_traced(
-    model: Model, documents: Iterable[Document], more_is_ready: MoreIsReady = always
-) -> Iterator[tuple[Document, Traced]]:
+def each_traced(model: Model, documents: Iterable[Document]) -> Iterator[tuple[Document, Traced]]:
     """All that the tracer saw of each document's given summary. Spans count in the texts as read."""
     done = 0
-    for block in blocks(model, documents, model.config.decode.batch_size, more_is_ready):
+    for block in blocks(model, documents, model.config.decode.batch_size):
         if not model.tracer.finds_sources:
             raise ConfigError(
                 "trace: this model cannot point, so it can find no word's source. Use gpg or a wrapped model."

@@ -1,49 +1,61 @@
 """Arguments and options that several commands share."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Literal
+from collections.abc import Callable
+from inspect import Parameter, Signature, signature
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
 
 import typer
 
 if TYPE_CHECKING:
     from gpg.settings.columns import FileSettings
 
+Columns: TypeAlias = "FileSettings"
+
 ModelName = Annotated[str, typer.Option(help="A model folder, or NAME[@ALIAS] in the MLflow registry.")]
 Documents = Annotated[
     str | None, typer.Argument(help="One document a line, or a corpus file. Default: standard input.")
 ]
 Corpus = Annotated[str, typer.Argument(help="A corpus file or folder, or hf://owner/name.")]
-Column = Annotated[
-    str | None, typer.Option(help="The column's name or number, if it has none of the usual names.")
-]
-ReferencesColumn = Annotated[
-    list[str] | None,
-    typer.Option(help="A column of alternative summaries: one, or a list of them. Repeat it for several."),
-]
-SeparatorName = Literal["comma", "tab", "semicolon", "pipe", "none"]
-Separator = Annotated[
-    SeparatorName | None, typer.Option(help="What parts a table's cells, if in doubt. none: one text a line.")
-]
-QuotingName = Literal["csv", "none"]
-Quoting = Annotated[
-    QuotingName | None, typer.Option(help="Whether quotes enclose a table's cells (csv) or are text (none).")
-]
 Device = Annotated[str, typer.Option(help="auto, cpu or cuda.")]
 
+_COLUMN = "The column's name or number, if it has none of the usual names."
+# The fields of FileSettings that are options too, with their types and their help.
+FILE_OPTIONS = {
+    "source_column": (str, _COLUMN),
+    "summary_column": (str, _COLUMN),
+    "references_column": (
+        list[str],
+        "A column of alternative summaries: one, or a list of them. Repeat it for several.",
+    ),
+    "separator": (
+        Literal["comma", "tab", "semicolon", "pipe", "none"],
+        "What parts a table's cells, if in doubt. none: one text a line.",
+    ),
+    "quoting": (Literal["csv", "none"], "Whether quotes enclose a table's cells (csv) or are text (none)."),
+}
+Command = Callable[..., None]
 
-def file_settings(
-    source: str | None,
-    summary: str | None = None,
-    references: Sequence[str] | None = None,
-    separator: SeparatorName | None = None,
-    quoting: QuotingName | None = None,
-) -> "FileSettings":
-    from gpg.settings.columns import FileSettings
 
-    return FileSettings(
-        source_column=source,
-        summary_column=summary,
-        references_column=tuple(references or ()),
-        separator=separator,
-        quoting=quoting,
-    )
+def with_columns(*names: str) -> Callable[[Command], Command]:
+    """Adds these options to a command, which gets them as one FileSettings in its parameter `columns`."""
+
+    def decorate(command: Command) -> Command:
+        def run(**given: Any) -> None:
+            from gpg.settings.columns import FileSettings
+
+            chosen = {name: value for name in names if (value := given.pop(name)) is not None}
+            command(**given, columns=FileSettings(**chosen))
+
+        parameters = [one for one in signature(command).parameters.values() if one.name != "columns"]
+        for name in names:
+            kind, text = FILE_OPTIONS[name]
+            option = Annotated[kind | None, typer.Option(help=text)]  # type: ignore[valid-type]
+            parameters.append(Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=option))
+        run.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+        run.__name__, run.__doc__ = command.__name__, command.__doc__
+        return run
+
+    return decorate
+
+
+reads_texts, reads_pairs = with_columns("source_column", "separator", "quoting"), with_columns(*FILE_OPTIONS)

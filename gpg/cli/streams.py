@@ -13,13 +13,15 @@ from tqdm import tqdm
 
 from gpg.api.documents import Document, from_rows
 from gpg.api.model import Model
-from gpg.api.streaming import MoreIsReady, Result, always
+from gpg.api.streaming import Result
 from gpg.corpora.links import format_links
 from gpg.corpora.readers import open_parts, read_rows
 from gpg.corpora.readers.articles import read_articles, with_per_file_hint
 from gpg.corpora.readers.rows import Reading
 from gpg.errors import GpgError
+from gpg.loading import open_model
 from gpg.settings.columns import FileSettings
+from gpg.startup import keep_few_kernels
 from gpg.text.display import inert_json, visible
 from gpg.text.sentences import tokens_with_marks
 from gpg.tracing.words import Summary
@@ -27,12 +29,24 @@ from gpg.tracing.words import Summary
 log = logging.getLogger(__name__)
 
 
-def documents_of(file: str | None, columns: FileSettings, per_file: bool) -> Iterator[Document]:
-    return from_rows(read_articles(file) if per_file else with_per_file_hint(read_rows(file, columns), file))
+def open_for_stream(model: str, device: str) -> Model:
+    keep_few_kernels()
+    return open_model(model, device)
 
 
-def readiness(file: str | None) -> MoreIsReady:
-    return _more_has_arrived if file in (None, "-") else always
+def texts_of(file: str | None, columns: FileSettings, per_file: bool) -> Iterator[Document]:
+    rows = read_articles(file) if per_file else with_per_file_hint(read_rows(file, columns), file)
+    return as_they_arrive(from_rows(rows), file)
+
+
+def pairs_of(file: str, columns: FileSettings) -> Iterator[Document]:
+    return as_they_arrive(from_rows(read_rows(file, columns, needs_summary=True), with_summaries=True), file)
+
+
+def as_they_arrive(documents: Iterator[Document], file: str | None) -> Iterator[Document]:
+    if file not in (None, "-"):
+        return documents
+    return (document._replace(is_awaited=not _more_has_arrived()) for document in documents)
 
 
 def _more_has_arrived() -> bool:

@@ -6,34 +6,28 @@ from typing import Annotated
 
 import typer
 
-from gpg.cli.options import Column, Corpus, Quoting, ReferencesColumn, Separator, file_settings
+from gpg.cli.options import Columns, Corpus, reads_pairs, with_columns
 from gpg.errors import ConfigError
 
 
-def corpus(
-    file: Corpus,
-    source_column: Column = None,
-    summary_column: Column = None,
-    references_column: ReferencesColumn = None,
-    separator: Separator = None,
-    quoting: Quoting = None,
-) -> None:
+@reads_pairs
+def corpus(columns: Columns, file: Corpus) -> None:
     """Print a corpus's pairs as the pipeline reads them, as JSON Lines."""
     from gpg.corpora.readers import read_pairs
     from gpg.text.display import inert_json
 
-    columns = file_settings(source_column, summary_column, references_column, separator, quoting)
     for pair in read_pairs(file, columns):
         print(inert_json(pair.to_json()))
 
 
+@with_columns("references_column")
 def score(
+    columns: Columns,
     predictions: Path,
     references: Path,
     against: Annotated[
         Path | None, typer.Option(help="Another system's predictions, to compare by a paired bootstrap.")
     ] = None,
-    references_column: ReferencesColumn = None,
     bertscore: Annotated[
         str | None, typer.Option(help="Add BERTScore by this encoder, such as FacebookAI/roberta-large.")
     ] = None,
@@ -42,7 +36,6 @@ def score(
     """Print ROUGE for line files paired by position, or JSON Lines paired by id."""
     from gpg.evaluation.score import score_files
 
-    columns = file_settings(None, references=references_column)
     scorer = None
     if bertscore:
         from gpg.evaluation.bertscore import BertScore

@@ -3,32 +3,27 @@
 import logging
 import tempfile
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from gpg.cli.options import Column, Device, Quoting, ReferencesColumn, Separator, file_settings
+from gpg.cli.options import Columns, Device, reads_pairs
 from gpg.errors import DataError
-
-if TYPE_CHECKING:
-    from gpg.text.pairs import Pair
+from gpg.text.pairs import Pair, write_pairs
 
 log = logging.getLogger(__name__)
 
 MOST_PAIRS = 2000
 
 
+@reads_pairs
 def wrap(
+    columns: Columns,
     backbone: Annotated[str, typer.Argument(help="A Hugging Face summarizer, by name or folder.")],
     folder: Annotated[Path, typer.Argument(help="The model folder to write.")],
     pairs: Annotated[
         str | None, typer.Option(help="A corpus file that the tracing learns from. Default: the news corpus.")
     ] = None,
-    source_column: Column = None,
-    summary_column: Column = None,
-    references_column: ReferencesColumn = None,
-    separator: Separator = None,
-    quoting: Quoting = None,
     device: Device = "auto",
 ) -> None:
     """Give a Hugging Face summarizer tracing, without retraining it."""
@@ -37,7 +32,6 @@ def wrap(
     from gpg.model.device import choose_device
 
     wrapping.check_target(folder)
-    columns = file_settings(source_column, summary_column, references_column, separator, quoting)
     teaching = (
         read_training_pairs(pairs, columns, MOST_PAIRS)
         if pairs
@@ -57,7 +51,7 @@ def register(
     log.info("%s is version %s of %s, as %s@%s.", folder, register_folder(folder, name), name, name, ALIAS)
 
 
-def news_pairs(command: str, instead: str) -> list["Pair"]:
+def news_pairs(command: str, instead: str) -> list[Pair]:
     from gpg.corpora import news
     from gpg.corpora.readers import numbered_pairs
     from gpg.corpora.readers.rows import Reading
@@ -68,13 +62,12 @@ def news_pairs(command: str, instead: str) -> list["Pair"]:
         raise DataError(
             f"{command}: cannot fetch the news corpus. Check the network, or give {instead}."
         ) from None
-    reading = Reading(file_settings(None))
+    reading = Reading()
     return [pair for pair, _ in numbered_pairs(news.news_parts(wheel, reading)["train"], reading)]
 
 
-def _aligner_for(pairs: list["Pair"], place: str) -> str:
+def _aligner_for(pairs: list[Pair], place: str) -> str:
     """The one that the pipeline would choose for their language."""
-    from gpg.text.pairs import write_pairs
     from gpg.training.prepare.survey import survey
 
     if not any(pair.source.strip() and pair.summary.strip() for pair in pairs):

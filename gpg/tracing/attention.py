@@ -13,13 +13,21 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from gpg.settings.schema import Settings
 from gpg.tracing.forced import Window, mean_by_word
-from gpg.tracing.weights import HeadWeights
 
 # The penalty on squared weights. With few labelled words it grows, so that they count for little.
 PENALTY, ENOUGH_WORDS = 0.01, 2000
 # Without weights, a source word is as likely as none when it has this share of the attention.
 EVEN_SHARE = 0.1
+
+
+class HeadWeights(Settings):
+    """One weight for each cross-attention head as a word is written, then one for each as it is read."""
+
+    link: list[float]  # For attention on a source word, as a sign that the word came from there.
+    no_source: list[float]  # For attention on no word at all, as a sign that the word has no source.
+    bias: float  # Towards no source.
 
 
 class Features(NamedTuple):

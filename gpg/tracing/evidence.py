@@ -10,18 +10,23 @@ linked too. The summary is only read, so it may be anybody's.
 Shapes: J summary words, I source words.
 """
 
+from pathlib import Path
+from typing import NamedTuple, Self
+
 import numpy as np
 
+from gpg.files import read_json, write_json
 from gpg.model.architecture import Architecture
+from gpg.model.backbones.pretrained import load_any
 from gpg.model.folder import TrainedModel
+from gpg.settings.schema import Settings, parse
 from gpg.text.segments import Segmented, Words
 from gpg.text.traced_words import folded
 from gpg.text.words import is_punctuation
-from gpg.tracing.attention import log_odds
+from gpg.tracing.attention import HeadWeights, log_odds
 from gpg.tracing.forced import Window
-from gpg.tracing.likeness import equal_words, meaning, shared_spelling
+from gpg.tracing.likeness import Aligner, AlignerScale, equal_words, meaning, shared_spelling
 from gpg.tracing.tracer import Tracer
-from gpg.tracing.weights import Aligner, TracerWeights
 
 # What each kind of evidence adds to the log-odds. They are the same for every backbone, and were tuned on
 # the half of RTE2's development pairs that `tools.tracing` does not report.
@@ -42,6 +47,33 @@ TAKEN = -1.8
 
 LONG_WORD = 4  # Letters.
 LONGEST_RUN = 4  # On each side.
+
+SETTINGS, ALIGNER = "tracer.json", "aligner"
+
+
+class _Stored(Settings):
+    heads: HeadWeights
+    aligner: AlignerScale | None
+
+
+class TracerWeights(NamedTuple):
+    """What teaching found, which is tracer/ in the model's folder."""
+
+    heads: HeadWeights
+    aligner: Aligner | None
+
+    def save(self, folder: Path) -> None:
+        stored = _Stored(heads=self.heads, aligner=self.aligner.scale if self.aligner else None)
+        write_json(folder / SETTINGS, stored.model_dump())
+        for part in self.aligner.encoder if self.aligner else ():
+            part.save_pretrained(folder / ALIGNER)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        stored = parse(_Stored, read_json(folder / SETTINGS), str(folder / SETTINGS))
+        if stored.aligner is None:
+            return cls(stored.heads, None)
+        return cls(stored.heads, Aligner(load_any(str(folder / ALIGNER), str(folder)), stored.aligner))
 
 
 class EvidenceTracer(Tracer):

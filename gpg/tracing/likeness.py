@@ -2,18 +2,20 @@
 
 import math
 import threading
+from typing import NamedTuple
 
 import numpy as np
 import torch
+from pydantic import PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
 from gpg.model.backbones.pretrained import Pretrained
 from gpg.model.frozen import TransformerEncoder, piece_vectors
 from gpg.progress import progress_bar
+from gpg.settings.schema import Settings
 from gpg.text.segments import Words
 from gpg.text.traced_words import folded
-from gpg.tracing.weights import Aligner
 
 # The aligner reads a long text in stretches of this many words.
 STRETCH = 250
@@ -22,6 +24,20 @@ LEAST_GAP = 0.3
 
 # A Hugging Face tokenizer changes its own settings when it is called.
 _one_at_a_time = threading.Lock()
+
+
+class AlignerScale(Settings):
+    """Encoders differ in the cosine that means "alike", so each is measured on the teaching pairs."""
+
+    name: str
+    layer: PositiveInt
+    unrelated: float  # The usual cosine of a word with the nearest word of an unrelated text,
+    equal: float  # and with itself in its own source.
+
+
+class Aligner(NamedTuple):
+    encoder: Pretrained
+    scale: AlignerScale
 
 
 def equal_words(summary: Words, source: Words) -> np.ndarray:

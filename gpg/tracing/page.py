@@ -57,11 +57,6 @@ def _direction(word: str) -> str | None:
     return next(("ltr" if kind == "L" else "rtl" for kind in kinds if kind in ("L", "R", "AL")), None)
 
 
-class Stretch(NamedTuple):
-    text: str
-    span: Span | None = None  # Given for a word that some model attends to.
-
-
 class Document(NamedTuple):
     text: str
     accounts: Sequence[Account]
@@ -77,14 +72,14 @@ class Document(NamedTuple):
         pointed = max((end for account in self.accounts for _, end in account.pointed()), default=0)
         return max(ends, default=pointed + UNREAD_SHOWN if self.truncated else len(self.text))
 
-    def stretches(self) -> list[Stretch]:
-        """The text up to `read_until`, cut around the words that are attended to."""
-        stretches: list[Stretch] = []
+    def stretches(self) -> list[tuple[str, Span | None]]:
+        """The text up to `read_until`, cut around the words that are attended to. Only those have a span."""
+        stretches: list[tuple[str, Span | None]] = []
         done = 0
         for span in sorted({span for account in self.accounts for span in account.attended()}):
-            stretches += Stretch(self.text[done : span[0]]), Stretch(self.spelled(span), span)
+            stretches += (self.text[done : span[0]], None), (self.spelled(span), span)
             done = span[1]
-        return [*stretches, Stretch(self.text[done : self.read_until()])]
+        return [*stretches, (self.text[done : self.read_until()], None)]
 
     def unread(self) -> str:
         rest = self.text[self.read_until() :]

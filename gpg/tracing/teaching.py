@@ -20,9 +20,9 @@ from gpg.progress import progress_bar
 from gpg.text.pairs import Pair
 from gpg.text.segments import Segmented, Words, segment
 from gpg.tracing.attention import Features, features, fit_heads
-from gpg.tracing.likeness import cosines, equal_words, meaning, shared_spelling
+from gpg.tracing.evidence import TracerWeights
+from gpg.tracing.likeness import Aligner, AlignerScale, cosines, equal_words, meaning, shared_spelling
 from gpg.tracing.tracer import Tracer
-from gpg.tracing.weights import Aligner, AlignerScale, TracerWeights
 
 log = logging.getLogger(__name__)
 
