@@ -1,4 +1,8 @@
-"""A text as both words and pieces. Models read pieces, and people read words."""
+"""A text as both words and pieces. Models read pieces, and people read words.
+
+A tokenizer's pieces do not line up with words: a word may have several, and two marks may share one. So a
+`Segmented` text keeps each word's range of pieces, by which a model's numbers are summed for a reader.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace

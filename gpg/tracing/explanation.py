@@ -1,4 +1,8 @@
-"""What a model looked at, and what else it weighed, for each word of a summary."""
+"""What a model looked at, and what else it weighed, for each word of a summary.
+
+The attention comes with the trace. For the edits, the edit head is run again with all of its weight on the
+word's source, which gives the other words that it could have made of that one.
+"""
 
 from typing import NamedTuple
 
