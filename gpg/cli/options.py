@@ -37,16 +37,16 @@ Command = Callable[..., None]
 
 
 def with_columns(*names: str) -> Callable[[Command], Command]:
-    """Adds these options to a command, which gets them as one FileSettings in its parameter `columns`."""
+    """Adds these options to a command, which gets them as one FileSettings in its first parameter."""
 
     def decorate(command: Command) -> Command:
-        def run(**given: Any) -> None:
+        def run(*arguments: Any, **given: Any) -> None:
             from gpg.settings.columns import FileSettings
 
-            chosen = {name: value for name in names if (value := given.pop(name)) is not None}
-            command(**given, columns=FileSettings(**chosen))
+            chosen = {name: value for name in names if (value := given.pop(name, None)) is not None}
+            command(FileSettings(**chosen), *arguments, **given)
 
-        parameters = [one for one in signature(command).parameters.values() if one.name != "columns"]
+        parameters = list(signature(command).parameters.values())[1:]
         for name in names:
             kind, text = FILE_OPTIONS[name]
             option = Annotated[kind | None, typer.Option(help=text)]  # type: ignore[valid-type]
