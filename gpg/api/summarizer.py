@@ -24,17 +24,32 @@ class Summarizer:
     def __init__(self, folder: Path | Model, device: str = "auto") -> None:
         self._model = folder if isinstance(folder, Model) else Model.load(folder, choose_device(device))
 
-    def summarize(self, texts: Texts, **options: Any) -> list[Summary]:
+    def summarize(
+        self,
+        texts: Texts,
+        *,
+        beam_size: int | None = None,
+        min_length: int | None = None,
+        max_length: int | None = None,
+        pointing: float = 0.0,
+        source_only: bool = False,
+        exact: bool = False,
+        n_best: int = 1,
+        batch_size: int | None = None,
+        length_penalty: float | None = None,
+        no_repeat_ngram: int | None = None,
+        in_parts: bool = False,
+    ) -> list[Summary]:
         """One summary per text, in order; a blank text gets a blank one.
 
-        `beam_size`, `min_length`, `max_length`, `length_penalty`, `no_repeat_ngram` and `batch_size` are
-        by default those that the model was evaluated with. Lengths count pieces.
+        Settings left out are those that the model was evaluated with. Lengths count pieces.
         `pointing` is a dial from generating (negative) to copying and editing (positive), in log-odds.
         With `source_only`, every word is copied or edited from the source.
         `exact` sums over every source position, with no pruning. A wrapped model then searches in float32.
         With `n_best`, the runners-up are in each result's `alternatives`.
         `in_parts` summarizes all of a text that is longer than the model reads, a line for each part.
         """
+        options = {name: value for name, value in locals().items() if name in Options.model_fields}
         documents = list(from_values(texts, "summarize"))  # A bad text is refused before any work.
         results = write_summaries(self._model, documents, parse(Options, options, "summarize"))
         return Summaries(map(shown, results))
