@@ -23,6 +23,7 @@ align:
 compute:
   device: auto
   precision: auto
+  kernels: auto     # On a GPU; plain uses no kernel or graph of ours.
   jobs: auto        # Trainings at once.
   processes: 1      # Devices that share one training.
   accelerate_config: null

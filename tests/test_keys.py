@@ -50,6 +50,7 @@ CHANGES = {
     "tracking": ({"send_examples": True}, set()),
     "compute.device": ("cpu", set()),
     "compute.precision": ("bf16", ALL),
+    "compute.kernels": ("plain", set()),
     "compute.jobs": (3, set()),
     "compute.processes": (2, set()),
     "compute.accelerate_config": ("accelerate.yaml", set()),

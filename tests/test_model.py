@@ -9,15 +9,14 @@ from torch.nn import functional as F
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from gpg.evaluation.speed.plain import plain_distribution, plain_log_prob
-from gpg.model import loss, products, softmax
+from gpg.model import ops, products, softmax
 from gpg.model.heads import lexical, separable
 from gpg.model.heads.copy import Copy
-from gpg.model.loss import target_log_probs
 from gpg.model.mixture import Mixture
+from gpg.model.ops import cpu, target_log_probs
 from gpg.settings.schema import VARIANTS
 from gpg.text.store import END, PAD
 from gpg.training.align.online import online_candidates
-from gpg.training.update import favouring_pointing
 
 MODELS = [(variant, "joint") for variant in VARIANTS] + [("gpg", "separable"), ("gpg_ptr", "separable")]
 every_model = pytest.mark.parametrize(("variant", "relation"), MODELS)
@@ -89,36 +88,43 @@ def test_fused_loss_equals_its_plain_twin_in_value_and_gradients(variant, relati
     torch.testing.assert_close(gradients(network, fused), gradients(network, plain))
 
 
-@editors
+@every_model
+@pytest.mark.parametrize("form", [ops.cpu, ops.cuda])
 @pytest.mark.parametrize("k", [None, 2, 6])
-def test_the_summed_loss_has_the_plain_gradients_from_no_more_products_than_the_plain_form(
-    variant, k, monkeypatch
-):
-    monkeypatch.setattr(loss, "KEPT_CHUNKS", 100)
-    network, batch = toy.random_network(variant, vocabulary=41).double(), toy.random_batch()
-    choose, formed = k and toy.by_embedding(k), []
-    positions = k and choose(network.backbone, batch, *read(network, batch))
-    weights = [weight for weight in network.parameters() if weight.requires_grad]
-
-    def of_the_mean(log_prob):
-        return torch.autograd.grad(-log_prob.sum() / 7, weights, allow_unused=True)
-
-    fused = network(batch, choose).log_prob()
-    monkeypatch.setattr(loss, "logits_of", formed.append)
-    torch.testing.assert_close(of_the_mean(fused), of_the_mean(plain_log_prob(network, batch, positions)))
-    assert not formed
-
-
-def test_a_pointing_bonus_costs_no_further_product_and_changes_no_gradient(monkeypatch):
-    monkeypatch.setattr(loss, "KEPT_CHUNKS", 100)
-    network, batch, formed = toy.random_network("gpg", vocabulary=41).double(), toy.random_batch(), []
-    weights = [weight for weight in network.parameters() if weight.requires_grad]
-    told, untold = (
-        favouring_pointing(network(batch, bonus=bonus), 1.0).log_prob().sum() for bonus in (1.0, 0.0)
+@pytest.mark.parametrize("frozen", [False, True])
+def test_the_training_loss_has_the_plain_value_and_gradients(variant, relation, form, k, frozen):
+    network, batch = (
+        toy.random_network(variant, relation, freeze_embeddings=frozen).double(),
+        toy.random_batch(),
     )
-    expected = torch.autograd.grad(untold, weights, allow_unused=True)
-    monkeypatch.setattr(loss, "logits_of", formed.append)
-    torch.testing.assert_close(torch.autograd.grad(told, weights, allow_unused=True), expected)
+    choose = k and toy.by_embedding(k)
+    positions = k and choose(network.backbone, batch, *read(network, batch))
+    with ops.using(form):
+        loss = network.loss(batch, choose)
+    plain = -plain_log_prob(network, batch, positions).sum()
+    torch.testing.assert_close([loss.objective, loss.nll], [plain, plain])
+    torch.testing.assert_close(of_the_mean(network, loss.objective), of_the_mean(network, plain))
+
+
+def of_the_mean(network, loss):
+    weights = [weight for weight in network.parameters() if weight.requires_grad]
+    return torch.autograd.grad(loss / 7, weights, allow_unused=True)
+
+
+@editors
+@pytest.mark.parametrize("k", [2, 6])
+@pytest.mark.parametrize("bonus", [0.0, 1.0])
+def test_the_training_loss_forms_each_logit_once_and_its_bonus_is_a_charge_on_generating(
+    variant, k, bonus, monkeypatch
+):
+    network, batch, formed = toy.random_network(variant, vocabulary=41).double(), toy.random_batch(), []
+    found = network(batch, toy.by_embedding(k))
+    charged = -found._replace(log_generate=found.log_generate - bonus * found.mask).log_prob().sum()
+    expected = of_the_mean(network, charged)
+    loss = network.loss(batch, toy.by_embedding(k), bonus=bonus)
+    monkeypatch.setattr(cpu, "logits_of", formed.append)
+    torch.testing.assert_close([loss.objective, loss.nll], [charged, -found.log_prob().sum()])
+    torch.testing.assert_close(of_the_mean(network, loss.objective), expected)
     assert not formed
 
 

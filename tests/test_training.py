@@ -101,7 +101,7 @@ def test_early_stopping_keeps_the_best_weights_and_its_patience_across_a_resume(
         if curve[-1]["step"] == 4:
             raise Killed
 
-    monkeypatch.setattr(loop, "_validation_loss", scripted)
+    monkeypatch.setattr(loop, "validation_loss", scripted)
     with pytest.raises(Killed):
         toy.train(toy.untrained(prepared, "seq2seq"), prepared, tmp_path / "c", kill, validate_every=1)
     model = toy.untrained(prepared, "seq2seq")
@@ -147,7 +147,7 @@ def after_updates(variant, bonus):
     store, network = toy.store_of([[2, 3, 4, 5, 6, 7]], [[3, 5, 6]]), toy.random_network(variant)
     settings = TrainSettings(pointing_bonus=bonus)
     update = Updater(network, settings, make_accelerator(ComputeSettings(device="cpu")))
-    losses = [update(store, np.arange(1), 0.01)[0] for _ in range(5)]
+    losses = [update(store, np.arange(1), 0.01)[0].item() for _ in range(5)]
     return losses, network(toy.make_batch(store, np.arange(1), toy.CPU)).pointing().sum()
 
 

@@ -7,9 +7,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from gpg.model import ops
 from gpg.model.backbones.base import Backbone, Candidates, Memory, Readout
 from gpg.model.heads.base import Keys, Pointer, add_copies
-from gpg.model.loss import target_log_probs
+from gpg.model.ops.plain import summed_nll
 from gpg.model.softmax import softmax_of
 from gpg.text.batches import Batch
 
@@ -29,6 +30,14 @@ class Likelihood(NamedTuple):
     def pointing(self) -> Tensor:
         """The posterior that each token came from each source position: (B,T,S)."""
         return (self.log_point - self.log_prob()[..., None]).exp()
+
+
+class Loss(NamedTuple):
+    """Of a batch in training, summed over its tokens."""
+
+    objective: Tensor  # What training lowers: the negative log-likelihood, with generating charged for.
+    nll: Tensor  # Without that charge, and with no gradient.
+    log_attention: Tensor  # (B,T,S)
 
 
 class Mixture(nn.Module):
@@ -59,40 +68,95 @@ class Mixture(nn.Module):
         candidates: Candidates | None = None,
         skip_below: float = 0.0,
         pointing: float = 0.0,
-        bonus: float = 0.0,
     ) -> Likelihood:
-        """Exact by default. Candidates, and skipping terms under that share of p(y), give a lower bound.
+        """Exact by default. Candidates, and skipping terms under that share of p(y), give a lower bound."""
+        return self._likelihood(batch.target, *self._read(batch, candidates), skip_below, pointing)
 
-        `bonus` is what the caller's loss will charge for generating. It is not in the result, but tells the
-        head each term's weight in that loss.
-        """
-        backbone, target = self.backbone, batch.target
-        mask = target != backbone.pad
-        memory = backbone.encode(batch.source)
-        readout = backbone.predict(memory, target)
+    def loss(
+        self, batch: Batch, candidates: Candidates | None = None, skip_below: float = 0.0, bonus: float = 0.0
+    ) -> Loss:
+        """Generating a token counts for exp(-bonus) of its probability, which favours pointing."""
+        target = batch.target
+        memory, readout, positions = self._read(batch, candidates)
+        charge = bonus * (target != self.backbone.pad).to(memory.table.dtype)
+        skips = skip_below and not ops.fixed_shapes(target.device)
+        if self.pointer is not None and positions is not None and not skips:
+            edits = self.pointer.candidate_queries(memory, readout, positions.clamp(min=0))
+            if edits is not None:
+                return self._loss_of_softmaxes(target, memory, readout, positions, edits, charge)
+        found = self._likelihood(target, memory, readout, positions, skip_below, charge=charge)
+        objective = nll = -found.log_prob().sum()
+        if bonus:
+            objective = -found._replace(log_generate=found.log_generate - charge).log_prob().sum()
+        return Loss(objective, nll.detach(), readout.log_attention)
+
+    def _loss_of_softmaxes(
+        self,
+        target: Tensor,
+        memory: Memory,
+        readout: Readout,
+        positions: Tensor,
+        edits: Tensor,
+        charge: Tensor,
+    ) -> Loss:
+        """Each candidate's term is a softmax over the vocabulary, and generating is one more such term."""
+        log_gen, log_not_gen = self.log_gate(readout, 0.0)
+        # Not renormalised, so the sum over candidates stays a lower bound.
+        log_attention = readout.log_attention.gather(-1, positions.clamp(min=0))
+        log_weights = log_not_gen[..., None] + log_attention.masked_fill(positions < 0, -torch.inf)
+        queries, charges = edits, torch.zeros_like(log_weights)
+        if self.generates:
+            queries = torch.cat([readout.query[:, :, None], queries], dim=2)
+            log_weights = torch.cat([log_gen[..., None], log_weights], dim=2)
+            charges = torch.cat([charge[..., None], charges], dim=2)
+        log_weights = log_weights.masked_fill((target == self.backbone.pad)[..., None], -torch.inf)
+        objective, log_probs = ops.mixture_nll(
+            queries.flatten(0, 1), (log_weights - charges).flatten(0, 1), memory.table, target.flatten()
+        )
+        nll = summed_nll(log_weights.detach().flatten(0, 1), log_probs)
+        return Loss(objective, nll, readout.log_attention)
+
+    def _read(self, batch: Batch, candidates: Candidates | None) -> tuple[Memory, Readout, Tensor | None]:
+        """The backbone's states, and the candidates' positions (B,T,K)."""
+        memory = self.backbone.encode(batch.source)
+        readout = self.backbone.predict(memory, batch.target)
+        if self.pointer is None or candidates is None:
+            return memory, readout, None
+        with torch.no_grad():
+            return memory, readout, candidates(self.backbone, batch, memory, readout)
+
+    def _likelihood(
+        self,
+        target: Tensor,
+        memory: Memory,
+        readout: Readout,
+        positions: Tensor | None,
+        skip_below: float,
+        pointing: float = 0.0,
+        charge: Tensor | float = 0.0,
+    ) -> Likelihood:
+        """Skipping weighs a term against the generator's probability after the `charge` on it."""
+        end, mask = self.backbone.end, target != self.backbone.pad
         log_gen, log_not_gen = self.log_gate(readout, pointing)
 
         log_generate = torch.zeros_like(log_gen).masked_fill(mask, -torch.inf)
         if self.generates:
-            real = mask.nonzero(as_tuple=True)
-            queries = F.embedding(real[0] * target.shape[1] + real[1], readout.query.flatten(0, 1))
-            log_vocab = log_generate.index_put(real, target_log_probs(queries, memory.table, target[real]))
+            log_vocab = ops.target_log_probs(readout.query, memory.table, target, mask)
             log_generate = log_vocab + log_gen.masked_fill(~mask, 0)
 
         log_point = torch.full_like(readout.log_attention, -torch.inf)
         if self.pointer is not None:
             allowed = mask[..., None]
-            if candidates is not None:
-                with torch.no_grad():
-                    allowed = allowed & _chosen(candidates(backbone, batch, memory, readout), log_point)
-            # Not renormalised, so the sum over candidates stays a lower bound.
+            if positions is not None:
+                allowed = allowed & _chosen(positions, log_point)
             log_weight = (log_not_gen[..., None] + readout.log_attention).masked_fill(~allowed, -torch.inf)
             if pointing == math.inf:
-                at_end = (memory.ids == backbone.end)[:, None]
-                log_point = log_weight.masked_fill(~at_end | (target != backbone.end)[..., None], -torch.inf)
+                at_end = (memory.ids == end)[:, None]
+                log_point = log_weight.masked_fill(~at_end | (target != end)[..., None], -torch.inf)
                 log_weight = log_weight.masked_fill(at_end, -torch.inf)
-            log_rest = log_generate - bonus * mask
-            terms = self.pointer.log_terms(memory, readout, target, log_weight, log_rest, skip_below)
+            terms = self.pointer.log_terms(
+                memory, readout, target, log_weight, log_generate - charge, skip_below
+            )
             log_point = torch.maximum(log_point, terms) if pointing == math.inf else terms
         return Likelihood(log_generate, log_point, readout.log_attention, mask, readout.heads)
 

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from gpg.model import ops
 from gpg.model.backbones.base import Memory, Readout
 from gpg.model.heads.base import Keys
 from gpg.model.heads.edit import Edit, light_positions
@@ -60,8 +61,7 @@ class Shortlisted(NamedTuple):
         log_weight = log_not_gen[..., None] + readout.log_attention
         favoured = torch.cat([memory.ids[:, None].expand_as(log_weight), target], dim=-1)
         listed = self._list(memory, readout, favoured, F.pad(log_weight.exp(), (0, 1), value=math.inf))
-        positions = torch.arange(memory.ids.shape[1], device=target.device).expand_as(log_weight)
-        log_edits = self._log_edits(memory, self.keys(memory), readout, listed, positions)
+        log_edits = self._log_edits(memory, self.keys(memory), readout, listed, None)
 
         slot = (listed.pieces == target).int().argmax(-1, keepdim=True)
         log_generate = log_gen + listed.shares.gather(-1, slot)[..., 0].log()
@@ -82,16 +82,18 @@ class Shortlisted(NamedTuple):
         return Listed(pieces, shares.clamp(min=torch.finfo(probs.dtype).tiny), probs)
 
     def _log_edits(
-        self, memory: Memory, keys: Keys, readout: Readout, listed: Listed, positions: Tensor
+        self, memory: Memory, keys: Keys, readout: Readout, listed: Listed, positions: Tensor | None
     ) -> Tensor:
-        """What each of these positions (B,T,J) makes of the list's shares: (B,T,J,size+1)."""
-        shifts = self.edit.shifts(memory, keys[0], readout, positions) @ memory.table[listed.pieces].mT
+        """What each position, or each of these (B,T,J), makes of the list's shares: (B,T,J,size+1)."""
+        shifts = self.edit.shifts(readout.state, keys[0], memory.copies, positions)
+        shifts = shifts @ memory.table[listed.pieces].mT
         return (listed.shares.log()[:, :, None] + F.pad(shifts, (0, 1))).log_softmax(-1)
 
 
 def _heavy(log_attention: Tensor, light: Tensor) -> tuple[Tensor, Tensor]:
     """The attention shared out among the positions that are not light, and those positions: (B,T,J) each."""
-    kept, positions = log_attention.masked_fill(light, -torch.inf).topk(int((~light).sum(-1).max()))
+    most = light.shape[-1] if ops.fixed_shapes(light.device) else int((~light).sum(-1).max())
+    kept, positions = log_attention.masked_fill(light, -torch.inf).topk(most)
     return kept.softmax(-1), positions
 
 

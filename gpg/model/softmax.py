@@ -7,7 +7,7 @@ from torch.nn import functional as F
 from gpg.model.products import inner_products
 
 # Rows per chunk. With fewer, the product spends its time reading the table.
-CHUNK = {"cpu": 512, "cuda": 4096}
+CHUNK = {"cpu": 512, "cuda": 4096, "meta": 4096}
 BLOCK = 64
 
 

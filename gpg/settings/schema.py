@@ -33,6 +33,7 @@ Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
 Share = Annotated[float, Field(ge=0, lt=1)]
 Auto = Literal["auto"]
 Precision = Literal["fp32", "bf16"]
+Kernels = Literal["auto", "plain"]
 LSTM = "lstm"  # As prepare.backbone names it.
 
 
@@ -143,6 +144,7 @@ class ComputeSettings(Settings):
 
     device: Literal["auto", "cpu", "cuda"] = "auto"
     precision: Literal["auto", "fp32", "bf16"] = "auto"
+    kernels: Kernels = "auto"
     jobs: PositiveInt | Auto = "auto"
     processes: PositiveInt = 1
     accelerate_config: str | None = None

@@ -1,5 +1,6 @@
 """Batches of pairs of like length, in an order that the seed and the epoch alone decide."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from gpg.text.store import Rows, TokenStore
+from gpg.text.store import Ragged, Rows, TokenStore
 
 # Lengths are sorted within pools of this many batches: more wastes less padding, fewer mixes better.
 POOL = 50
@@ -17,6 +18,16 @@ class Batch(NamedTuple):
     rows: Rows  # (B,) places in the store
     source: Tensor  # (B,S)
     target: Tensor  # (B,T)
+
+
+@dataclass(frozen=True)
+class StoredCandidates:
+    """Candidates that are known before the model runs, so that they can be uploaded with their batch."""
+
+    positions: Ragged  # K of them for each target token of a store.
+
+    def __call__(self, backbone: object, batch: Batch, *_: object) -> Tensor:
+        return torch.from_numpy(self.positions.padded(batch.rows, -1)).to(batch.source.device)
 
 
 def make_batch(store: TokenStore, rows: Rows, device: torch.device) -> Batch:

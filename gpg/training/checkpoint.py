@@ -32,6 +32,7 @@ class Progress:
     loss_sum: float = 0.0
     tokens: int = 0
     curve: list[Point] = field(default_factory=list)
+    fallbacks: list[str] = field(default_factory=list)  # Why a GPU left a faster path, if it did.
     seconds: float = field(default=0.0, compare=False)  # Spent on the steps so far, over all resumptions.
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from accelerate.utils import gather_object
 from torch import Tensor
 
 from gpg.errors import TrainingError
@@ -15,7 +16,7 @@ from gpg.model.mixture import Mixture
 from gpg.model.weights import cpu_weights, load_weights
 from gpg.progress import progress_bar
 from gpg.settings.schema import TrainSettings
-from gpg.text.batches import by_length, epoch_batches, make_batch
+from gpg.text.batches import by_length, epoch_batches
 from gpg.text.store import Rows, TokenStore, fixed_subset
 from gpg.training.checkpoint import Point, Progress, load_checkpoint, save_checkpoint
 from gpg.training.update import Updater
@@ -59,6 +60,7 @@ def fit(
     saved_at = time.monotonic()
     began_at = saved_at - progress.seconds
     batches = _batches(train, settings.batch_size, seed, *divmod(progress.step, per_epoch))
+    unread: list[Tensor] = []  # Reading a loss makes the host wait for a GPU, so several are read at once.
 
     with progress_bar(label, "step", total=total, initial=progress.step, disable=not main) as bar:
         while progress.step < total and progress.bad_validations < settings.patience:
@@ -69,27 +71,35 @@ def fit(
             )
             nll, tokens = update(train, next(batches), rate)
             progress.step += 1
-            _require_finite(nll, label, progress.step, checkpoint)
-            progress.loss_sum += nll
+            unread.append(nll)
             progress.tokens += tokens
             bar.update()
 
             due = progress.step % (settings.validate_every or per_epoch) == 0 or progress.step == total
-            if due or progress.step % LOG_EVERY == 0:
+            logs = due or progress.step % LOG_EVERY == 0
+            saves = main and (due or time.monotonic() - saved_at > CHECKPOINT_SECONDS)
+            if logs or saves:
+                for step, loss in enumerate(torch.stack(unread).tolist(), progress.step - len(unread) + 1):
+                    _require_finite(loss, label, step, checkpoint)
+                    progress.loss_sum += loss
+                unread.clear()
+            if logs:
                 mean = progress.loss_sum / progress.tokens
                 progress.curve.append({"step": progress.step, "train_loss": mean, "learning_rate": rate})
                 progress.loss_sum, progress.tokens = 0.0, 0
             if due:
-                loss = _validation_loss(network, validation, update)
+                loss = validation_loss(network, validation, update)
                 _require_finite(loss, label, progress.step, checkpoint)
                 progress.curve[-1]["validation_loss"] = loss
+                _note(progress, gather_object(update.gradients.fallbacks))
                 bar.set_postfix_str(f"validation loss {loss:.3f}", refresh=False)
                 progress.bad_validations += 1
                 if progress.best_loss is None or loss < progress.best_loss:
                     best = cpu_weights(network, learned=True)
                     progress.best_loss, progress.best_step, progress.bad_validations = loss, progress.step, 0
             progress.seconds = time.monotonic() - began_at
-            if main and (due or time.monotonic() - saved_at > CHECKPOINT_SECONDS):
+            if saves:
+                _note(progress, update.gradients.fallbacks)
                 save_checkpoint(checkpoint, network, update.optimizer, best, progress)
                 saved_at = time.monotonic()
                 if on_curve:
@@ -108,6 +118,10 @@ def _batches(store: TokenStore, size: int, seed: int, epoch: int, done: int) -> 
         epoch, done = epoch + 1, 0
 
 
+def _note(progress: Progress, fallbacks: list[str]) -> None:
+    progress.fallbacks = list(dict.fromkeys([*progress.fallbacks, *fallbacks]))
+
+
 def _step_seed(seed: int, step: int, process: int) -> int:
     return int(np.random.SeedSequence([seed, step, process]).generate_state(1)[0])
 
@@ -120,8 +134,7 @@ def _require_finite(loss: float, label: str, step: int, checkpoint: Path) -> Non
         )
 
 
-@torch.no_grad()
-def _validation_loss(network: Mixture, store: TokenStore, update: Updater) -> float:
+def validation_loss(network: Mixture, store: TokenStore, update: Updater) -> float:
     """The mean negative log-likelihood per token of a fixed subset."""
     network.eval()
     settings, accelerator = update.settings, update.accelerator
@@ -129,5 +142,5 @@ def _validation_loss(network: Mixture, store: TokenStore, update: Updater) -> fl
     batches = by_length(store.sources.lengths(), subset, settings.batch_size)
     nll = torch.zeros((), dtype=torch.float64, device=accelerator.device)
     for rows in batches[accelerator.process_index :: accelerator.num_processes]:
-        nll -= network(make_batch(store, rows, accelerator.device), None, VALIDATION_SKIP).log_prob().sum()
+        nll += update.gradients.nll(store, rows, VALIDATION_SKIP)
     return accelerator.reduce(nll, "sum").item() / int(store.targets.lengths()[subset].sum())

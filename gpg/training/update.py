@@ -3,15 +3,17 @@
 import math
 
 import torch
-from accelerate import Accelerator, DistributedDataParallelKwargs
+from accelerate import Accelerator
+from accelerate.utils import broadcast
 from torch import Tensor
 
 from gpg.model.backbones.base import Candidates
 from gpg.model.device import choose_device
-from gpg.model.mixture import Likelihood, Mixture, attention_overlap
-from gpg.settings.schema import ComputeSettings, Precision, TrainSettings
-from gpg.text.batches import make_batch
+from gpg.model.mixture import Mixture
+from gpg.settings.schema import ComputeSettings, Kernels, Precision, TrainSettings
 from gpg.text.store import Rows, TokenStore
+from gpg.training.gradients import Gradients
+from gpg.training.objective import Objective
 
 
 def choose_precision(compute: ComputeSettings) -> Precision:
@@ -23,19 +25,7 @@ def choose_precision(compute: ComputeSettings) -> Precision:
 
 def make_accelerator(compute: ComputeSettings) -> Accelerator:
     on_cpu, bf16 = choose_device(compute.device).type == "cpu", choose_precision(compute) == "bf16"
-    # A model that only points never uses the backbone's output layer.
-    shared = DistributedDataParallelKwargs(find_unused_parameters=True)
-    return Accelerator(cpu=on_cpu, mixed_precision="bf16" if bf16 else "no", kwargs_handlers=[shared])
-
-
-def coverage_loss(likelihood: Likelihood) -> Tensor:
-    attention = likelihood.log_attention.exp()
-    return attention_overlap(attention, attention.cumsum(1) - attention).mul(likelihood.mask).sum()
-
-
-def favouring_pointing(likelihood: Likelihood, bonus: float) -> Likelihood:
-    """Generating a token counts for exp(-bonus) of its probability."""
-    return likelihood._replace(log_generate=likelihood.log_generate - bonus * likelihood.mask)
+    return Accelerator(cpu=on_cpu, mixed_precision="bf16" if bf16 else "no")
 
 
 class Updater:
@@ -46,11 +36,17 @@ class Updater:
         accelerator: Accelerator,
         candidates: Candidates | None = None,
         skip_below: float = 0.0,
+        kernels: Kernels = "auto",
     ) -> None:
         self.settings, self.accelerator = settings, accelerator
-        self.candidates, self.skip_below = candidates, skip_below
-        self.network = accelerator.prepare(network)
-        self.learned = [weight for weight in network.parameters() if weight.requires_grad]
+        network.to(accelerator.device)
+        if accelerator.num_processes > 1:
+            broadcast([weight.data for weight in network.parameters()])
+        objective = Objective(
+            network, settings, candidates, skip_below, accelerator.mixed_precision == "bf16"
+        )
+        pairs = math.ceil(settings.batch_size / accelerator.num_processes)
+        self.gradients, self.learned = Gradients(objective, pairs, kernels == "plain"), objective.learned()
         pretrained = set(network.backbone.pretrained())
         share = (settings.backbone_rate or settings.learning_rate) / settings.learning_rate
         groups = [
@@ -61,34 +57,43 @@ class Updater:
             groups, settings.learning_rate, weight_decay=settings.weight_decay, fused=True
         )
 
-    def __call__(self, store: TokenStore, rows: Rows, learning_rate: float) -> tuple[float, int]:
-        """Returns the negative log-likelihood of the whole batch, and its tokens.
+    def __call__(self, store: TokenStore, rows: Rows, learning_rate: float) -> tuple[Tensor, int]:
+        """Returns the negative log-likelihood of the whole batch, still on the device, and its tokens.
 
-        If that or a gradient is not finite, it returns NaN and leaves the weights as they were.
+        If a gradient is not finite, it returns NaN, and the weights are no longer of use.
         """
-        accelerator, processes = self.accelerator, self.accelerator.num_processes
+        accelerator = self.accelerator
         tokens = int((store.targets.starts[rows + 1] - store.targets.starts[rows]).sum())
-        mine = rows[accelerator.process_index :: processes]
-        # Every process must take part in the backward pass, so one with no pair borrows one at no weight.
-        share = 1.0 if len(mine) else 0.0
-        batch = make_batch(store, mine if len(mine) else rows[:1], accelerator.device)
-
-        bonus = self.settings.pointing_bonus
-        likelihood = self.network(batch, self.candidates, self.skip_below, bonus=bonus)
-        loss = nll = -share * likelihood.log_prob().sum()
-        if bonus:
-            loss = -share * favouring_pointing(likelihood, bonus).log_prob().sum()
-        if self.settings.coverage_loss:
-            loss = loss + share * self.settings.coverage_loss * coverage_loss(likelihood)
-        self.optimizer.zero_grad()
-        if loss.requires_grad:  # A frozen backbone that only generates has nothing to learn.
-            # Gradients are averaged over processes, and the loss is a mean over the whole batch's tokens.
-            accelerator.backward(loss * processes / tokens)
+        mine = rows[accelerator.process_index :: accelerator.num_processes]
+        if len(mine):
+            nll = self.gradients(store, mine, tokens)
+        else:
+            self.gradients.clear()
+            nll = self.learned[0].new_zeros(())
+        if accelerator.num_processes > 1:
+            nll = self._sum_over_processes(nll, replayed=len(mine) > 0 and self.gradients.path == "graphs")
         norm = torch.nn.utils.clip_grad_norm_(self.learned, self.settings.clip_norm)
-        total = (accelerator.reduce(nll.detach(), "sum") + 0 * norm).item()  # NaN if the norm is not finite.
-        if not math.isfinite(total):
-            return float("nan"), tokens
         for group in self.optimizer.param_groups:
             group["lr"] = learning_rate * group["share"]
         self.optimizer.step()
-        return total, tokens
+        return nll + 0 * norm, tokens
+
+    def _sum_over_processes(self, nll: Tensor, replayed: bool) -> Tensor:
+        """Sums the gradients too, in one exchange after the backward pass.
+
+        DistributedDataParallel exchanges them during that pass, which a process could then not replay as a
+        graph, nor begin again on a safer path.
+        """
+        weights, zero, one = self.learned, nll.new_zeros(1), nll.new_ones(1)
+        gradients = [zero.expand(w.numel()) if w.grad is None else w.grad.flatten() for w in weights]
+        have = torch.cat([zero if weight.grad is None else one for weight in weights])
+        parts = [*gradients, have, nll[None]]
+        *gradients, have, nll = self.accelerator.reduce(torch.cat(parts), "sum").split(list(map(len, parts)))
+        # A weight that no process used gets no gradient, or it would decay. Asking the device is a wait, and
+        # a graph need not ask: it uses the same weights for every batch.
+        used = [weight.grad is not None for weight in weights]
+        if not replayed and not all(used):
+            used = (have > 0).tolist()
+        for weight, gradient, is_used in zip(weights, gradients, used, strict=True):
+            weight.grad = gradient.view_as(weight) if is_used else None
+        return nll[0]

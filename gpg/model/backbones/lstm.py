@@ -1,39 +1,22 @@
 """The paper's backbone: a one-layer BiLSTM encoder, an LSTM decoder and bilinear attention."""
 
-from typing import NamedTuple
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from gpg.model import ops
 from gpg.model.backbones.base import Backbone, Memory, Readout, Reorderable
+from gpg.model.ops.decoder import Decoder, DecoderState
+from gpg.model.ops.precision import full_precision
 from gpg.settings.schema import ModelSettings
 from gpg.text.store import END, PAD
-
-
-class DecoderState(NamedTuple):
-    hidden: Tensor  # (B,T,H)
-    cell: Tensor  # (B,T,H)
-    context: Tensor  # (B,T,H) of the last step
-    coverage: Tensor  # (B,T,S), the attention given so far
-
-    def select(self, documents: Tensor, slots: Tensor) -> "DecoderState":
-        return DecoderState(*(part[documents[:, None], slots] for part in self))
 
 
 def _run(lstm: nn.LSTM, inputs: Tensor, *start: Tensor) -> Tensor:
     """At full precision: fused LSTM kernels lack bf16 on some hardware, and are a small part of the work."""
     dtype = next(lstm.parameters()).dtype
-    with torch.autocast(inputs.device.type, enabled=False):
+    with full_precision(inputs.device):
         return lstm(inputs.to(dtype), tuple(part.to(dtype).transpose(0, 1) for part in start) or None)[0]
-
-
-def _run_once(lstm: nn.LSTM, inputs: Tensor, hidden: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
-    """One step for each of (B,T) places, at full precision as `_run`. Returns the new state: (B*T,H) each."""
-    weights = lstm.all_weights[0]
-    inputs, hidden, cell = (part.flatten(0, 1).to(weights[0].dtype) for part in (inputs, hidden, cell))
-    with torch.autocast(inputs.device.type, enabled=False):
-        return torch.lstm_cell(inputs, (hidden, cell), *weights)
 
 
 class LstmBackbone(Backbone):
@@ -84,30 +67,27 @@ class LstmBackbone(Backbone):
         return DecoderState(hidden, zeros, zeros, torch.zeros_like(mask, dtype=memory.table.dtype))
 
     def read(self, memory: Memory, previous: Tensor) -> Readout:
-        state, embedded = self.begin(memory), self._embed(previous, memory.table)
+        state, decoder, inputs = self.begin(memory), self._decoder(memory), self._inputs(memory, previous)
         if self.settings.input_feeding or self.settings.coverage:
-            steps = []
-            for token, vector in zip(previous.split(1, dim=1), embedded.split(1, dim=1), strict=True):
-                log_attention, state = self._advance(memory, token, vector, state)
-                steps.append((state.hidden, state.context, log_attention))
-            return self._readout(*(torch.cat(part, dim=1) for part in zip(*steps, strict=True)))
-        inputs = torch.cat([embedded, self._places(memory, previous)], dim=-1)
+            return self._readout(*ops.run_decoder(decoder, inputs, state))
         hidden = _run(self.decoder, inputs, state.hidden, state.cell)
-        return self._readout(hidden, *self._attend(memory, hidden, state.coverage))
+        return self._readout(hidden, *decoder.attend(hidden, state.coverage))
 
     def step(self, memory: Memory, previous: Tensor, state: Reorderable) -> tuple[Readout, DecoderState]:
         assert isinstance(state, DecoderState)
-        log_attention, state = self._advance(memory, previous, self._embed(previous, memory.table), state)
+        log_attention, state = self._decoder(memory).advance(self._inputs(memory, previous), state)
         return self._readout(state.hidden, state.context, log_attention), state
 
-    def _advance(
-        self, memory: Memory, previous: Tensor, embedded: Tensor, state: DecoderState
-    ) -> tuple[Tensor, DecoderState]:
-        fed = state.context if self.settings.input_feeding else self._places(memory, previous)
-        hidden, cell = _run_once(self.decoder, torch.cat([embedded, fed], dim=-1), state.hidden, state.cell)
-        hidden, cell = hidden.view_as(state.hidden), cell.view_as(state.cell)
-        context, log_attention = self._attend(memory, hidden, state.coverage)
-        return log_attention, DecoderState(hidden, cell, context, state.coverage + log_attention.exp())
+    def _decoder(self, memory: Memory) -> Decoder:
+        weights, feeding = self.decoder.all_weights[0], self.settings.input_feeding
+        return Decoder(weights, self.attention, self.coverage_weight, feeding, memory.states, memory.mask)
+
+    def _inputs(self, memory: Memory, previous: Tensor) -> Tensor:
+        """What the decoder reads at each step, apart from a fed context."""
+        embedded = self._embed(previous, memory.table)
+        if self.settings.input_feeding:
+            return embedded
+        return torch.cat([embedded, self._places(memory, previous)], dim=-1)
 
     def dropout(self, values: Tensor) -> Tensor:
         """Ordinary dropout. On a CPU, uniform draws take a third of the time of nn.Dropout's."""
@@ -125,13 +105,6 @@ class LstmBackbone(Backbone):
         """
         here = ((previous[..., None] == memory.ids[:, None]) & memory.mask[:, None]).to(memory.states.dtype)
         return here / here.sum(-1, keepdim=True).clamp(min=1) @ memory.states
-
-    def _attend(self, memory: Memory, hidden: Tensor, coverage: Tensor) -> tuple[Tensor, Tensor]:
-        scores = (self.attention(hidden) @ memory.states.mT).to(memory.table.dtype)
-        if self.coverage_weight is not None:
-            scores = scores + self.coverage_weight * coverage
-        log_attention = scores.masked_fill(~memory.mask[:, None], -torch.inf).log_softmax(-1)
-        return log_attention.exp() @ memory.states, log_attention
 
     def _readout(self, hidden: Tensor, context: Tensor, log_attention: Tensor) -> Readout:
         state = self.dropout(hidden)

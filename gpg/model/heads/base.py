@@ -14,6 +14,13 @@ class Pointer(nn.Module, ABC):
         """What decoding can compute once per document. A head may keep each edit to `shortlist` tokens."""
         return ()
 
+    def candidate_queries(self, memory: Memory, readout: Readout, positions: Tensor) -> Tensor | None:
+        """If delta is softmax(query @ table.T), the queries of these positions: (B,T,K) -> (B,T,K,E).
+
+        Training then takes them in place of `log_terms`, which is faster. Any other head gives None.
+        """
+        return None
+
     @abstractmethod
     def log_terms(
         self,

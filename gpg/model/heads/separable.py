@@ -14,6 +14,7 @@ from torch.utils.checkpoint import checkpoint
 from gpg.model.backbones.base import Memory, Readout
 from gpg.model.heads.base import Keys, Pointer
 from gpg.model.heads.relation import Relation
+from gpg.model.ops.precision import full_precision
 from gpg.model.softmax import CHUNK
 from gpg.settings.schema import EditSettings
 
@@ -33,7 +34,7 @@ def _factors(queries: Tensor, table: Tensor) -> tuple[Tensor, Tensor]:
 def _log_edits(table: Tensor, by_step: Tensor, by_position: Tensor, written: Tensor) -> Tensor:
     """log delta: (B,T,E), (B,S,E) and the targets' rows (B,T,E) -> (B,T,S)."""
     # A sure target's gradient is the difference of two nearly equal products, which bf16 cannot hold.
-    with torch.autocast(table.device.type, enabled=False):
+    with full_precision(table.device):
         by_step, by_position = by_step.to(table.dtype), by_position.to(table.dtype)
         (u, u_peak), (v, v_peak) = _factors(by_step, table), _factors(by_position, table)
         u_target = ((by_step * written).sum(-1, keepdim=True) - u_peak).clamp(min=-DEPTH)
@@ -74,7 +75,8 @@ class SeparableEdit(Pointer):
         table = memory.table
         log_edits = partial(_log_edits, table)
         if torch.is_grad_enabled() and memory.ids.numel() * len(table) > KEPT_LOGITS:
-            log_edits = partial(checkpoint, log_edits, use_reentrant=False)
+            # Nothing in it is random, and a CUDA graph could not save the generator's state.
+            log_edits = partial(checkpoint, log_edits, use_reentrant=False, preserve_rng_state=False)
         documents = max(1, CHUNK[table.device.type] // memory.ids.shape[1])
         parts = (self._by_step(readout), self._by_position(memory), F.embedding(target, table))
         chunks = zip(*(part.split(documents) for part in parts), strict=True)

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from gpg.files import read_json
+from gpg.model import ops
 from gpg.model.assembly import ModelConfig
 from gpg.model.device import choose_device
 from gpg.model.folder import TrainedModel
@@ -40,7 +41,9 @@ class Trial(NamedTuple):
         return code_hashes([module, *config.parts()])
 
     def load_model(self) -> TrainedModel:
-        return TrainedModel.load(self.run.model_folder, choose_device(self.plan.params.compute.device))
+        compute = self.plan.params.compute
+        ops.choose(compute.kernels)
+        return TrainedModel.load(self.run.model_folder, choose_device(compute.device))
 
 
 def held_out_pairs(corpus: str) -> dict[str | None, Splits]:

@@ -64,9 +64,8 @@ def set_up(run: Run, compute: ComputeSettings) -> tuple[Mixture, Updater]:
         # Nothing can learn, and one step gives the run its validation loss.
         settings = settings.model_copy(update={"max_steps": 1})
     accelerator = make_accelerator(compute.model_copy(update={"precision": run.precision}))
-    return network, Updater(
-        network, settings, accelerator, candidates, run.edit.skip_below if run.edit else 0
-    )
+    skip_below = run.edit.skip_below if run.edit else 0
+    return network, Updater(network, settings, accelerator, candidates, skip_below, compute.kernels)
 
 
 def train_here(
@@ -83,5 +82,6 @@ def train_here(
         record: dict[str, object] = {"best_step": progress.best_step, "curve": progress.curve}
         record |= {"seconds": progress.seconds, "ended": time.time()}
         record |= {"device": accelerator.device.type, "processes": accelerator.num_processes}
+        record |= {"path": update.gradients.path, "fallbacks": progress.fallbacks}
         write_manifest(out / RECORD, RECORD_VERSION, record)
     accelerator.end_training()

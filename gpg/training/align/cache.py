@@ -5,12 +5,11 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
-import torch
 
 from gpg.errors import ConfigError, DataError
 from gpg.files import read_manifest
-from gpg.model.backbones.base import Backbone, Candidates
-from gpg.text.batches import Batch
+from gpg.model.backbones.base import Candidates
+from gpg.text.batches import StoredCandidates
 from gpg.text.store import Ragged
 from gpg.training.align.online import ONLINE, online_candidates
 from gpg.training.prepare.prepared import Prepared
@@ -54,8 +53,4 @@ class Alignment(NamedTuple):
             raise DataError(
                 f"{self.folder}: made from other data than {prepared.folder}. Run `dvc repro align`."
             )
-
-        def of_batch(backbone: Backbone, batch: Batch, *_: object) -> torch.Tensor:
-            return torch.from_numpy(cached.padded(batch.rows, -1)).to(batch.source.device)
-
-        return of_batch
+        return StoredCandidates(cached)
