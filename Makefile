@@ -6,7 +6,7 @@ export MLFLOW_DISABLE_TELEMETRY := true
 
 PAPER := profile=paper corpora=[cnndm,gigaword,xsum] k=auto k_sweep=[2,4,6,8,10,12,14]
 
-.PHONY: repro upgrade test test-all lint ui experiments paper record claims fingerprints allennlp peer clear-store
+.PHONY: repro upgrade test test-all test-kernels lint ui experiments paper record claims fingerprints allennlp peer clear-store
 
 # The stages say what they do on standard error, as DVC does of any fault. The rest is DVC's bookkeeping.
 repro: $(READY) .git
@@ -21,6 +21,17 @@ test: $(READY)
 
 test-all: $(READY)
 	$(PYTEST) -m ""
+
+# Needs no GPU. Triton interprets or compiles in one process, never both, so there are two runs.
+test-kernels: $(READY) .venv-triton/.installed
+	PYTHONPATH=.venv-triton TRITON_INTERPRET=1 $(BIN)/pytest tests/test_kernel_values.py
+	PYTHONPATH=.venv-triton $(BIN)/pytest -n 2 tests/test_kernel_builds.py
+
+# Triton alone, in a folder that only those tests put on their path. They take PyTorch from .venv.
+.venv-triton/.installed: requirements/triton.txt | $(READY)
+	rm -rf .venv-triton
+	$(BIN)/pip install --quiet --no-deps --target .venv-triton -r requirements/triton.txt
+	touch $@
 
 lint: $(READY)
 	$(BIN)/ruff check .
