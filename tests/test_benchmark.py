@@ -1,20 +1,27 @@
 """That the benchmark measures what it says. No test depends on a time."""
 
 import json
+from functools import partial
+from importlib import import_module
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 import toy
+from elmo_weights import write_elmo
 from typer.testing import CliRunner
 
 from gpg.cli import app
-from gpg.evaluation.speed import suite, workload
+from gpg.evaluation.speed import paper, suite, workload
 from gpg.evaluation.speed.measure import matmul_flops
 from gpg.evaluation.speed.workload import Size, make_network, make_pairs
+from gpg.model import ops
 from gpg.model.folder import TrainedModel
 from gpg.model.heads.edit import light_positions
 from gpg.model.softmax import add_softmaxes
+from gpg.pipeline import hours
+from gpg.settings.schema import ComputeSettings
 from gpg.text.batches import make_batch
 
 TINY = Size(20, 6, 4, vocabulary=200, embedding=8, hidden=8, positions=5, documents=2, beam=2)
@@ -24,7 +31,7 @@ def test_the_workload_is_calibrated_to_its_targets():
     store, candidates = make_pairs(TINY, 40)
     batch = make_batch(store, np.arange(40), toy.CPU)
     network = make_network(TINY, "gpg", "joint", batch)
-    likelihood = network(batch, lambda *_: candidates, workload.skip_threshold(network, batch, candidates))
+    likelihood = network(batch, candidates, workload.skip_threshold(network, batch, candidates))
     weight = workload.POINTING_GATE * likelihood.log_attention.exp()
     edited = ~light_positions(weight, workload.SKIP_MASS)
     assert edited.sum(-1).float().mean() == pytest.approx(TINY.positions, abs=0.4)
@@ -60,6 +67,41 @@ def test_the_result_has_the_five_ratios(monkeypatch):
     assert result["exact_speedup"].keys() == {
         f"{work}_{size}" for work in ("train", "train_paper", "decode") for size in ("short", "long")
     }
+
+
+def test_the_gpus_benchmark_runs_at_toy_sizes_with_no_download(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    small = {"prepare": {"vocabulary_size": 300}, "align": {"encoder": "elmo"}, "train": {"batch_size": 3}}
+    small |= {
+        "model": {"embedding_size": 8, "hidden_size": 8, "input_feeding": True},
+        "decode": {"beam_size": 2},
+    }
+    params = hours.paper_params()
+    compute = ComputeSettings(device="cpu", precision="bf16")
+    params = params.model_copy(update={"profiles": {"paper": small}, "compute": compute, "corpora": ["xsum"]})
+    monkeypatch.setitem(hours.TYPICAL, "xsum", hours.Typical(20, 3, 0))
+    monkeypatch.setattr(paper, "ELMO", json.loads((write_elmo(tmp_path) / "options.json").read_text()))
+    monkeypatch.setattr(hours, "matmul_peak", lambda *_: 1e9)
+    monkeypatch.setattr(torch, "compile", partial(torch.compile, backend="eager"))
+    monkeypatch.setattr(
+        suite, "run_benchmark", lambda device: {"machine": {}, "cases": {"case": {"one": {}}}}
+    )
+    monkeypatch.setattr(hours, "paper_params", lambda: params)
+    import_module("gpg.loading")  # Or it would keep the stand-in below.
+    monkeypatch.setattr("gpg.model.device.choose_device", lambda name: torch.device("cuda"))
+    with ops.using(ops.cuda):
+        printed = CliRunner().invoke(app, ["bench", "--json"], catch_exceptions=False)
+    result = json.loads(printed.stdout)["paper"]
+    steps = result["cases"]["paper_xsum"]
+    assert list(steps) == ["gpg", "gpg_no_kernels", "pointer_gen", "plain", "plain_compiled"]
+    assert steps["gpg"]["times_plain_compiled"] == steps["plain_compiled"]["ms"] / steps["gpg"]["ms"]
+    assert all(figure > 0 for figures in steps.values() for figure in figures.values())
+    assert result["notes"] == [] and all(value > 0 for value in result["hours"]["xsum"].values())
+    assert "times_plain_compiled" in suite.as_table(result) and "in all" in hours.paper_lines(result)[-1]
+
+
+def test_the_benchmarks_paper_is_that_of_the_makefile():
+    assert f"PAPER := {' '.join(hours.PAPER)}\n" in (Path(__file__).parents[1] / "Makefile").read_text()
 
 
 def test_trained_models_are_timed_and_compared_with_their_exact_summaries(trained, tmp_path):

@@ -1,6 +1,7 @@
 """The path of a GPU, without one: where tensors are, how often the host waits, and which GPU is taken."""
 
 import json
+import math
 import os
 import subprocess
 import sys
@@ -20,6 +21,7 @@ from gpg.model import device, softmax
 from gpg.pipeline.training.gpus import least_used
 from gpg.settings.schema import VARIANTS, DecodeSettings
 from gpg.training.align.online import online_candidates
+from tools import gpu
 
 
 def moved(batch):
@@ -116,6 +118,12 @@ def test_trainings_spread_over_the_gpus_and_free_them(tmp_path):
             assert (first, second, third) == ("0", "1", "0")
         with least_used(gpus, tmp_path) as later:
             assert later == "1"
+
+
+def test_the_check_for_a_bare_host_fails_a_model_that_only_starts_well(prepared, monkeypatch):
+    monkeypatch.setattr(torch.optim.AdamW, "step", lambda self: None)
+    figures = gpu._check(prepared, "pointer_gen", toy.CPU, steps=1)
+    assert figures["validation_loss"] < math.log(prepared.vocabulary_size) and not figures["passed"]
 
 
 def test_the_check_for_a_bare_host_runs_without_dvc_mlflow_or_a_network(prepared):

@@ -30,7 +30,13 @@ def test_a_small_disk_is_refused(params, monkeypatch):
 
 
 def test_the_estimate_counts_every_step_of_every_training(params, monkeypatch):
-    monkeypatch.setattr("tools.preflight.seconds", lambda *_: 3600.0)
+    monkeypatch.setattr("gpg.evaluation.speed.paper.seconds_each", lambda *_: 3600.0)
     monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=1e12))
     # Two epochs of 25 steps: for four models, and for four values of k.
-    assert "train 200.0, sweep 200.0" in preflight(params, allow_cpu=True)[2]
+    line = preflight(params, allow_cpu=True)[2]
+    assert "train 200.0, sweep 200.0" in line
+    # Of 40 validation and 40 test pairs. All eight validate twice, and the sweep scores test pairs alone.
+    # A summary has 11 steps, and two were timed.
+    assert line.endswith(
+        f"validate {8 * 2 * 40}.0, decode {4 * 80 * 11 / 2:,}, perplexity {4 * 80 + 4 * 40}.0"
+    )

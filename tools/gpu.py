@@ -1,12 +1,12 @@
 """Checks a bare GPU host, with no network, DVC or MLflow: `python -m tools.gpu data/prepared/news`.
 
 It compares the device's loss, gradients and search with the CPU's, trains and decodes all four models in
-bf16, and runs `gpgsum bench`. It prints one JSON object, and fails if the device and the CPU disagree or a
-model does not learn. Of the pipeline's outputs it needs only that folder of prepared data.
+bf16, and runs `gpgsum bench`. It prints one JSON object, and fails if the device and the CPU disagree, a
+model does not learn, or training had to leave its fastest path. Of the pipeline's outputs it needs only that
+folder of prepared data.
 """
 
 import json
-import math
 import sys
 import time
 from copy import deepcopy
@@ -30,6 +30,7 @@ from gpg.model.assembly import ModelConfig, build_model
 from gpg.model.device import choose_device
 from gpg.model.folder import TrainedModel
 from gpg.model.mixture import Mixture
+from gpg.pipeline.hours import paper_benchmark, paper_params
 from gpg.settings.schema import (
     EDITING,
     VARIANTS,
@@ -43,7 +44,7 @@ from gpg.settings.schema import (
 from gpg.text.batches import make_batch
 from gpg.text.tokenizer import load_tokenizer
 from gpg.training.align.online import online_candidates
-from gpg.training.loop import fit
+from gpg.training.loop import fit, validation_loss
 from gpg.training.prepare.prepared import Prepared
 from gpg.training.update import Updater, make_accelerator
 
@@ -51,6 +52,7 @@ K = 6
 SEARCH = DecodeSettings(beam_size=4, max_length=24, no_repeat_ngram=3)
 COMPARED_PAIRS, DECODED_TEXTS = 4, 64
 TOLERANCE = 1e-6  # In float64.
+LEARNED = 0.9  # Of the validation loss before training. One that can point is under ln V from the start.
 
 
 def main(folder: Path, device: str = "cuda", steps: int = 300, bench: bool = True) -> None:
@@ -63,6 +65,8 @@ def main(folder: Path, device: str = "cuda", steps: int = 300, bench: bool = Tru
         if bench:
             AcceleratorState._reset_state(True)  # The benchmark is in float32.
             result["bench"] = run_benchmark(device)
+            if place.type == "cuda":
+                result["bench"]["paper"] = paper_benchmark(paper_params())
     print(json.dumps(result))
     if failed := [variant for variant, figures in models.items() if not figures["passed"]]:
         sys.exit(f"error: {', '.join(failed)} failed on {place}. See the figures above.")
@@ -93,8 +97,9 @@ def _check(prepared: Prepared, variant: Variant, device: torch.device, steps: in
         _outputs(model.network, prepared, where) for where in (torch.device("cpu"), device)
     )
     figures["largest_difference_from_cpu"] = difference = (ours - theirs).abs().max().item()
-    learned = figures["validation_loss"] < math.log(prepared.vocabulary_size)
-    return figures | {"passed": learned and difference < TOLERANCE and our_tokens == their_tokens}
+    learned = figures["validation_loss"] < LEARNED * figures["untrained_loss"]
+    agrees = difference < TOLERANCE and our_tokens == their_tokens
+    return figures | {"learned": learned, "passed": learned and agrees and not figures["fallbacks"]}
 
 
 def _train(
@@ -105,13 +110,15 @@ def _train(
         ComputeSettings.model_validate({"device": device.type, "precision": "bf16"})
     )
     update = Updater(network, settings, accelerator, online_candidates("own", K) if edits else None)
+    untrained = validation_loss(network, prepared.tokens("validation"), update)
     with TemporaryDirectory() as scratch:
         checkpoint = Path(scratch) / "checkpoint"
         progress = fit(
             network, update, prepared.tokens("train"), prepared.tokens("validation"), 1, checkpoint
         )
-    accelerator.unwrap_model(network, keep_fp32_wrapper=False)
-    return {"validation_loss": progress.best_loss, "steps_per_second": steps / progress.seconds}
+    figures = {"untrained_loss": untrained, "validation_loss": progress.best_loss}
+    figures |= {"steps_per_second": steps / progress.seconds}
+    return figures | {"path": update.gradients.path, "fallbacks": progress.fallbacks}
 
 
 def _outputs(

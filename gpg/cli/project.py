@@ -21,10 +21,15 @@ def bench(
     ] = None,
     device: Device = "auto",
 ) -> None:
-    """Time training and decoding against the plain equations, at the paper's sizes. Takes minutes."""
+    """Time training and decoding against the plain equations, at the paper's sizes. Takes minutes.
+
+    On a GPU it also times the paper profile's own steps and ELMo, and estimates the hours of `make paper`.
+    """
     from gpg.evaluation.speed.suite import as_table, run_benchmark
     from gpg.evaluation.speed.trained import time_models
     from gpg.loading import open_model
+    from gpg.model.device import choose_device
+    from gpg.pipeline.hours import paper_benchmark, paper_lines, paper_params
 
     if model:
         result = time_models({name: open_model(name, device) for name in model}, _bench_texts(model[0], file))
@@ -32,7 +37,11 @@ def bench(
         raise ConfigError("--file: it gives the texts for a trained model. Add --model.")
     else:
         result = run_benchmark(device)
-    print(json.dumps(result) if as_json else as_table(result))
+    lines = [as_table(result)]
+    if not model and choose_device(device).type == "cuda":
+        result["paper"] = paper = paper_benchmark(paper_params())
+        lines += ["", as_table(paper), *paper_lines(paper)]
+    print(json.dumps(result) if as_json else "\n".join(lines))
 
 
 def _bench_texts(model: str, file: str | None) -> list[str]:

@@ -25,6 +25,12 @@ FILES = (
 )
 
 
+def shipped_files() -> Path:
+    """The folder that has FILES: in the wheel, or the checkout."""
+    package = Path(gpg.__file__).parent
+    return package / "project" if (package / "project").is_dir() else package.parent
+
+
 def init_project(folder: Path) -> None:
     """The package is copied too: DVC reruns a stage when its code changes, and must see that code."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
@@ -32,7 +38,7 @@ def init_project(folder: Path) -> None:
     if not shutil.which("git"):
         raise ConfigError("git: not found, and DVC needs it. Install git.")
     package = Path(gpg.__file__).parent
-    origin = package / "project" if (package / "project").is_dir() else package.parent
+    origin = shipped_files()
     leave_out = shutil.ignore_patterns("__pycache__", "project")
     # Filled in place, and not renamed into place, because it may be a shell's working directory.
     with new_folder(folder / ".new") as new:

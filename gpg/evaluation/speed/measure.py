@@ -1,5 +1,6 @@
 """Time, peak memory and arithmetic of a piece of work."""
 
+import gc
 import math
 import platform
 import time
@@ -17,6 +18,8 @@ from torch.utils.flop_counter import FlopCounterMode
 from gpg.model.products import inner_products
 
 Work = Callable[[], object]
+
+MOST_IN_A_ROW = 25
 
 
 def machine(device: torch.device) -> dict[str, Any]:
@@ -38,6 +41,16 @@ def seconds(work: Work, device: torch.device, repeats: int) -> float:
     return median(times)
 
 
+def seconds_each(work: Work, device: torch.device) -> float:
+    """After one run to warm up. A GPU gets many in a row, with no wait between them, as in training."""
+    work()
+    once = seconds(work, device, 1)
+    repeats = min(MOST_IN_A_ROW, int(1 / once))
+    if device.type == "cpu" or repeats < 2:
+        return once
+    return seconds(lambda: [work() for _ in range(repeats)], device, 3) / repeats
+
+
 def in_turns(works: Mapping[str, Work], device: torch.device, rounds: int) -> dict[str, float]:
     """The median seconds of each. They take turns, so that a slow minute of the machine falls on all."""
     times: dict[str, list[float]] = {name: [] for name in works}
@@ -48,10 +61,13 @@ def in_turns(works: Mapping[str, Work], device: torch.device, rounds: int) -> di
 
 @contextmanager
 def peak_memory(device: torch.device) -> Iterator[Callable[[], int]]:
-    """Yields a reader of the peak in bytes: of tensors on a GPU, or of this whole process on a CPU."""
+    """Yields a reader of the peak in bytes: PyTorch's share of a GPU, or this whole process on a CPU."""
     if device.type == "cuda":
+        # Reserved memory, since a graph's working memory counts as allocated only while it is recorded.
+        gc.collect()
+        torch.cuda.empty_cache()
         torch.cuda.reset_peak_memory_stats()
-        yield torch.cuda.max_memory_allocated
+        yield torch.cuda.max_memory_reserved
         return
     process, done = psutil.Process(), Event()
     samples = [process.memory_info().rss]
@@ -82,9 +98,9 @@ def matmul_flops(work: Work) -> int:
     return counter.get_total_flops()
 
 
-def matmul_peak(device: torch.device) -> float:
-    """Float32 operations per second, at the best of several large products in either library."""
+def matmul_peak(device: torch.device, dtype: torch.dtype = torch.float32) -> float:
+    """Operations per second, at the best of several large products in either library."""
     size = 2048 if device.type == "cpu" else 8192
-    matrix, product = torch.randn(2, size, size, device=device)
+    matrix, product = torch.randn(2, size, size, device=device, dtype=dtype)
     works = [partial(torch.mm, matrix, matrix, out=product), partial(inner_products, matrix, matrix)]
     return 2 * size**3 / min(seconds(work, device, 1) for work in 4 * works)

@@ -3,19 +3,24 @@
 It shares the network's weights, its backbone and its search, and none of its heads' code.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
 from gpg.decoding.search import Hypothesis, beam_search
+from gpg.evaluation.speed.workload import LEARNING_RATE
+from gpg.model import ops
 from gpg.model.backbones.base import Memory, Readout, Reorderable
 from gpg.model.heads.edit import Edit
 from gpg.model.heads.separable import SeparableEdit
 from gpg.model.mixture import Mixture
-from gpg.settings.schema import DecodeSettings
-from gpg.text.batches import Batch
+from gpg.settings.schema import DecodeSettings, TrainSettings
+from gpg.text.batches import Batch, StoredCandidates, make_batch
+from gpg.text.store import TokenStore
 
 
 def _gate_logit(network: Mixture, readout: Readout) -> Tensor:
@@ -52,7 +57,7 @@ def plain_log_prob(network: Mixture, batch: Batch, candidates: Tensor | None = N
         if candidates is not None:
             positions, documents = (
                 candidates.clamp(min=0),
-                torch.arange(len(target)).to(target)[:, None, None],
+                torch.arange(len(target), device=target.device)[:, None, None],
             )
             states, ids = memory.states[documents, positions], memory.ids[documents, positions]
             copies = memory.copies[documents, positions]
@@ -66,6 +71,28 @@ def plain_log_prob(network: Mixture, batch: Batch, candidates: Tensor | None = N
             log_delta = (ids == target[..., None]).log()
         terms.append(F.logsigmoid(-gate) + log_attention + log_delta)
     return torch.cat(terms, dim=-1).logsumexp(-1) * real[..., 0]
+
+
+def plain_step(
+    network: Mixture,
+    store: TokenStore,
+    candidates: StoredCandidates,
+    bf16: bool = False,
+    log_prob: Callable[[Mixture, Batch, Tensor], Tensor] = plain_log_prob,
+) -> Callable[[], None]:
+    """What trains the network for one step on all of the store."""
+    optimizer = torch.optim.AdamW(network.train().parameters(), LEARNING_RATE, fused=True)
+
+    def step() -> None:
+        batch = make_batch(store, np.arange(store.size), network.device)
+        optimizer.zero_grad()
+        with ops.using(ops.plain), torch.autocast(network.device.type, torch.bfloat16, enabled=bf16):
+            loss = -log_prob(network, batch, candidates(network.backbone, batch)).sum()
+        (loss / len(store.targets.values)).backward()
+        torch.nn.utils.clip_grad_norm_(network.parameters(), TrainSettings().clip_norm)
+        optimizer.step()
+
+    return step
 
 
 def plain_distribution(network: Mixture, memory: Memory, readout: Readout) -> Tensor:

@@ -9,8 +9,6 @@ from typing import Any
 from unittest.mock import patch
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from gpg.decoding.generate import generate
 from gpg.evaluation.speed.measure import (
@@ -22,12 +20,12 @@ from gpg.evaluation.speed.measure import (
     peak_memory,
     seconds,
 )
-from gpg.evaluation.speed.plain import plain_generate, plain_log_prob
-from gpg.evaluation.speed.workload import SIZES, Size, make_network, make_pairs, skip_threshold
+from gpg.evaluation.speed.plain import plain_generate, plain_step
+from gpg.evaluation.speed.workload import LEARNING_RATE, SIZES, Size, make_network, make_pairs, skip_threshold
 from gpg.model import products
 from gpg.model.mixture import Mixture
 from gpg.settings.schema import ComputeSettings, TrainSettings, parse
-from gpg.text.batches import make_batch
+from gpg.text.batches import StoredCandidates, make_batch
 from gpg.text.store import TokenStore
 from gpg.training.update import Updater, make_accelerator
 
@@ -35,7 +33,9 @@ log = logging.getLogger(__name__)
 
 COLUMNS = (
     "per_second",
+    "ms",
     "times_plain",
+    "times_plain_compiled",
     "times_exact",
     "times_pointer_gen",
     "equal_to_exact",
@@ -46,8 +46,6 @@ REPEATS, TURNS = 3, 7
 LARGE_BATCH = 32
 # Every step of a search costs the same, and the exact sum over a long source takes a second for each.
 EXACT_STEPS = 10
-# Timed steps must not move the model away from its calibration.
-LEARNING_RATE = 1e-9
 
 
 class Bench:
@@ -61,7 +59,9 @@ class Bench:
     def time(self, case: str, system: str, work: Work, items: int, warm_up: bool = True) -> None:
         """Counting the arithmetic warms up. Work that takes many seconds is timed just once."""
         start = time.perf_counter()
-        flops = matmul_flops(work) if warm_up else None
+        flops = matmul_flops(work) if warm_up and self.device.type == "cpu" else None
+        if self.device.type != "cpu":
+            work()  # Builds kernels and graphs, inside which the counter cannot see.
         repeats = REPEATS if warm_up and time.perf_counter() - start < 5 else 1
         with peak_memory(self.device) as peak:
             taken = seconds(work, self.device, repeats)
@@ -75,7 +75,8 @@ class Bench:
         """For systems so close that the machine's drift between them would decide their ratio."""
         for system, taken in in_turns(works, self.device, TURNS).items():
             figures = self.cases[case][system]
-            figures["gflops"] *= items / taken / figures["per_second"]
+            if "gflops" in figures:
+                figures["gflops"] *= items / taken / figures["per_second"]
             figures["per_second"] = items / taken
 
     def run(self, name: str, size: Size) -> None:
@@ -86,8 +87,8 @@ class Bench:
             "separable": make_network(size, "gpg", "separable", sample),
             "pointer_gen": make_network(size, "pointer_gen", "joint", sample),
         }
-        gpg, candidates = networks["gpg"], candidates.to(self.device)
-        skip = skip_threshold(gpg, sample, candidates[: len(sample.rows)])
+        gpg = networks["gpg"]
+        skip = skip_threshold(gpg, sample, candidates)
 
         case = f"train_{name}"
         if name == "long":
@@ -95,7 +96,7 @@ class Bench:
             self.time(
                 f"{case}_batch_{LARGE_BATCH}",
                 "gpg",
-                self.step(gpg, large, theirs.to(self.device), skip),
+                self.step(gpg, large, theirs, skip),
                 large.size,
             )
         self.time(case, "gpg", self.step(gpg, store, candidates, skip), store.size)
@@ -105,13 +106,12 @@ class Bench:
                 self.time(case, "gpg_no_skipping_mkl", self.step(gpg, store, candidates, 0), store.size)
         for system in ("separable", "pointer_gen"):
             self.time(case, system, self.step(networks[system], store, None, 0), store.size)
-        self.time(case, "plain", self.plain_step(gpg, store, candidates), store.size)
+        self.time(case, "plain", plain_step(deepcopy(gpg), store, candidates), store.size)
 
         case, fed = f"train_paper_{name}", make_network(size, "gpg", "joint", sample, input_feeding=True)
         store, candidates = make_pairs(size, size.paper_batch)
-        candidates = candidates.to(self.device)
         self.time(case, "gpg_no_skipping", self.step(fed, store, candidates, 0), store.size)
-        self.time(case, "plain", self.plain_step(fed, store, candidates), store.size)
+        self.time(case, "plain", plain_step(deepcopy(fed), store, candidates), store.size)
 
         case = f"decode_{name}"
         source = make_batch(
@@ -129,24 +129,12 @@ class Bench:
         self.time(case, "gpg_exact", partial(generate, gpg, few, exact), len(few) * steps, False)
         self.time(case, "plain", partial(plain_generate, gpg, few, exact), len(few) * steps, False)
 
-    def step(self, network: Mixture, store: TokenStore, candidates: Tensor | None, skip: float) -> Work:
-        choose = None if candidates is None else lambda *_: candidates
-        self.accelerator.free_memory()
-        update = Updater(deepcopy(network).train(), TrainSettings(), self.accelerator, choose, skip)
+    def step(
+        self, network: Mixture, store: TokenStore, candidates: StoredCandidates | None, skip: float
+    ) -> Work:
+        settings = TrainSettings(batch_size=store.size)
+        update = Updater(deepcopy(network).train(), settings, self.accelerator, candidates, skip)
         return partial(update, store, np.arange(store.size), LEARNING_RATE)
-
-    def plain_step(self, network: Mixture, store: TokenStore, candidates: Tensor) -> Work:
-        network = deepcopy(network).train()
-        optimizer = torch.optim.AdamW(network.parameters(), LEARNING_RATE, fused=True)
-
-        def step() -> None:
-            batch = make_batch(store, np.arange(store.size), self.device)
-            optimizer.zero_grad()
-            (-plain_log_prob(network, batch, candidates).sum() / len(store.targets.values)).backward()
-            torch.nn.utils.clip_grad_norm_(network.parameters(), TrainSettings().clip_norm)
-            optimizer.step()
-
-        return step
 
 
 def run_benchmark(device: str = "auto", sizes: Mapping[str, Size] = SIZES) -> dict[str, Any]:

@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from gpg.model.assembly import ModelConfig, build_model
 from gpg.model.heads.edit import light_positions
 from gpg.model.mixture import Mixture
 from gpg.settings.schema import DecodeSettings, EditSettings, ModelSettings, Variant
-from gpg.text.batches import Batch
+from gpg.text.batches import Batch, StoredCandidates
 from gpg.text.store import END, Ragged, TokenStore
 
 SKIP_MASS, SHORTLIST = 0.3, 24  # The quick profile's.
@@ -24,6 +24,8 @@ SKIP_MASS, SHORTLIST = 0.3, 24  # The quick profile's.
 POINTING_GATE = 0.6  # The mean of 1 - p_gen.
 KEPT_TERMS = 1.5  # Per token, of its candidates, that training cannot skip: 1.4 at k = 6 and 1.5 at k = 14.
 COPIED_TOKENS = 0.5
+# Timed steps must not move the model away from its calibration.
+LEARNING_RATE = 1e-9
 
 
 class Size(NamedTuple):
@@ -65,8 +67,8 @@ SIZES = {
 }
 
 
-def make_pairs(size: Size, count: int) -> tuple[TokenStore, Tensor]:
-    """Random pairs, and candidates (B,T,K) whose first is the source of a copied token.
+def make_pairs(size: Size, count: int) -> tuple[TokenStore, StoredCandidates]:
+    """Random pairs, and candidates whose first is the source of a copied token.
 
     Sources are of full length. Targets are from half of it to all of it, as in a real batch.
     """
@@ -79,7 +81,8 @@ def make_pairs(size: Size, count: int) -> tuple[TokenStore, Tensor]:
     lengths = np.linspace(size.target, size.target / 2, count).round().astype(int)
     sides = sources[:, :-1], [target[: length - 1] for target, length in zip(targets, lengths, strict=True)]
     read, written = (Ragged.of([[*row, END] for row in side]) for side in sides)
-    return TokenStore(read, written), torch.from_numpy(candidates)
+    real = np.arange(size.target) < lengths[:, None]
+    return TokenStore(read, written), StoredCandidates(Ragged(candidates[real], written.starts))
 
 
 @torch.no_grad()
@@ -110,11 +113,11 @@ def make_network(
 
 
 @torch.no_grad()
-def skip_threshold(network: Mixture, batch: Batch, candidates: Tensor) -> float:
+def skip_threshold(network: Mixture, batch: Batch, candidates: StoredCandidates) -> float:
     """The `skip_below` at which this model keeps as many terms as a trained one."""
 
     def kept(log_threshold: float) -> float:
-        likelihood = network(batch, lambda *_: candidates, math.exp(log_threshold))
+        likelihood = network(batch, candidates, math.exp(log_threshold))
         return (likelihood.log_point.isfinite().sum() / likelihood.mask.sum()).item()
 
     return math.exp(_bisect(kept, KEPT_TERMS, -30, 0))
