@@ -7,6 +7,7 @@ import test_transformer
 import torch
 import toy
 from elmo_weights import write_elmo
+from test_gpu_step import FULL, candidates_for, found_by
 from test_model import distribution, every_model, gradients
 from test_transformer import both, corpus, prepared_for  # noqa: F401
 from test_wrap import PAIRS, SOURCES, write_hub
@@ -15,6 +16,7 @@ import gpg
 from gpg.api.model import Model
 from gpg.api.wrapping import wrap
 from gpg.decoding.generate import generate
+from gpg.model import ops
 from gpg.settings.schema import VARIANTS, DecodeSettings, EncoderSettings
 from gpg.training.align.encoders import open_encoder
 
@@ -32,7 +34,7 @@ def test_the_loss_its_gradients_and_the_search_are_the_cpus(variant, relation, i
         there = deepcopy(network).to(device)
         moved = batch._replace(source=batch.source.to(device), target=batch.target.to(device))
         log_prob = there(moved, toy.by_embedding(3), 0.01).log_prob().cpu()
-        found = generate(there, moved.source, DecodeSettings(max_length=6, no_repeat_ngram=2, skip_mass=0.1))
+        found = generate(there, moved.source, DecodeSettings(max_length=6, no_repeat_ngram=2))
         numbers = log_prob, gradients(there, log_prob), distribution(there, moved)
         return numbers, [best.tokens for best, *_ in found]
 
@@ -44,12 +46,22 @@ def test_the_loss_its_gradients_and_the_search_are_the_cpus(variant, relation, i
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_every_model_trains_and_decodes_on_a_gpu_and_loads_on_a_cpu(prepared, tmp_path, variant):
     model = toy.untrained(prepared, variant)
-    toy.train(model, prepared, tmp_path / "checkpoint", device="cuda")
-    assert model.network.device.type == "cuda"
+    progress = toy.train(model, prepared, tmp_path / "checkpoint", device="cuda")
+    assert model.network.device.type == "cuda" and progress.fallbacks == []
     model.save(tmp_path / "model")
     for device in ("cuda", "cpu"):
         (result,) = gpg.load(tmp_path / "model", device).summarize(["the closure of the old mill"])
         assert result.summary == "mill closes"
+
+
+@every_model
+@pytest.mark.skipif(
+    ops.form_on(CUDA if torch.cuda.is_available() else toy.CPU) is ops.cpu, reason="an old card"
+)
+def test_a_graph_with_the_kernels_passes_its_check(variant, relation):
+    network = toy.random_network(variant, relation, dropout=0.2, **FULL).to(CUDA)
+    _, found = found_by(network, candidates_for(variant, relation), bf16=True)
+    assert (found.path, found.fallbacks) == ("graphs", [])
 
 
 def said(results):
