@@ -17,7 +17,7 @@ import resource
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -71,6 +71,12 @@ class Library:
         self.prefix = settings.pop("prefix", "")
         self.model.generation_config.update(**settings)
 
+    def batches(self, texts: Sequence[str]) -> Iterator[list[str]]:
+        """Of like length, as ours are."""
+        texts = sorted(texts, key=lambda text: len(self.tokenizer(text)["input_ids"]))
+        for first in range(0, len(texts), self.batch_size):
+            yield texts[first : first + self.batch_size]
+
     @torch.inference_mode()
     def summarize(self, texts: Sequence[str], **changes: Any) -> list[str]:
         inputs = self.tokenizer(
@@ -100,11 +106,9 @@ def _speed(folder: Path, texts: list[str]) -> dict[str, Any]:
 
     library = Library(folder)
     library.summarize([WARM_UP], min_length=0, max_length=6)
-    # Batches are of like length, as ours are.
-    texts = sorted(texts, key=lambda text: len(library.tokenizer(text)["input_ids"]))
-    start = time.perf_counter()
-    for first in range(0, len(texts), library.batch_size):
-        library.summarize(texts[first : first + library.batch_size])
+    batches, start = list(library.batches(texts)), time.perf_counter()
+    for batch in batches:
+        library.summarize(batch)
     theirs = time.perf_counter() - start
     return {
         "threads": torch.get_num_threads(),
@@ -141,12 +145,12 @@ def _quality(folder: Path, pairs: list[Pair], kept: Path) -> dict[str, Any]:
 
 
 def _library_summaries(folder: Path, texts: list[str], kept: Path) -> list[str]:
-    """Each is saved as it is made, so a run that is stopped goes on from there."""
+    """Each batch is saved as it is made, so a run that is stopped goes on from there."""
     summary_of = read_json(kept) if kept.exists() else {}
     if missing := [text for text in texts if text not in summary_of]:
         library = Library(folder)
-        for text in missing:
-            (summary_of[text],) = library.summarize([text])
+        for batch in library.batches(missing):
+            summary_of.update(zip(batch, library.summarize(batch), strict=True))
             write_json(kept, summary_of)
     return [summary_of[text] for text in texts]
 
