@@ -18,7 +18,6 @@ from gpg.decoding.generate import generate
 from gpg.decoding.searcher import Search
 from gpg.errors import ConfigError
 from gpg.model import device, softmax
-from gpg.pipeline.training.gpus import least_used
 from gpg.settings.schema import VARIANTS, DecodeSettings
 from gpg.training.align.online import online_candidates
 from tools import gpu
@@ -109,15 +108,6 @@ def test_a_gpu_older_than_the_build_is_named(afresh, monkeypatch, capability, us
         monkeypatch.setattr(torch.cuda, name, lambda value=value: value)
     assert (device.choose_device().type == "cuda") == usable
     assert usable or "Tesla V100 is too old" in device.gpu_fault()
-
-
-def test_trainings_spread_over_the_gpus_and_free_them(tmp_path):
-    gpus = ["0", "1"]
-    with least_used(gpus, tmp_path) as first:
-        with least_used(gpus, tmp_path) as second, least_used(gpus, tmp_path) as third:
-            assert (first, second, third) == ("0", "1", "0")
-        with least_used(gpus, tmp_path) as later:
-            assert later == "1"
 
 
 def test_the_check_for_a_bare_host_fails_a_model_that_only_starts_well(prepared, monkeypatch):

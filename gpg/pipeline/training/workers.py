@@ -1,4 +1,4 @@
-"""Runs trainings side by side, in worker processes that each have a share of the cores or a GPU."""
+"""Runs trainings side by side, in worker processes that each have a share of the cores and of a GPU."""
 
 import json
 import logging
@@ -6,9 +6,9 @@ import os
 import shlex
 import subprocess
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from queue import SimpleQueue
 from typing import TypeVar
 
@@ -17,7 +17,7 @@ import torch
 from gpg.errors import ConfigError, TrainingError
 from gpg.model.device import MOST_AT_ONCE, choose_device
 from gpg.pipeline import paths
-from gpg.pipeline.training.gpus import least_used, visible_gpus
+from gpg.pipeline.training.gpus import least_used, seats_by_memory, visible_gpus
 from gpg.pipeline.training.worker import CURVE, DONE, TIED, Job
 from gpg.settings.schema import ComputeSettings
 from gpg.training.checkpoint import Point
@@ -33,8 +33,11 @@ class Worker:
     A training that several processes share gets new ones from its launcher.
     """
 
-    def __init__(self, compute: ComputeSettings, environment: dict[str, str]) -> None:
-        self.compute, self.environment = compute, environment
+    def __init__(
+        self, compute: ComputeSettings, environment: dict[str, str], seats: Mapping[str, int]
+    ) -> None:
+        """`seats` are those of each GPU. On a CPU there are none."""
+        self.compute, self.environment, self.seats = compute, environment, seats
         self._process: subprocess.Popen[str] | None = None
         self._held = ExitStack()
 
@@ -50,8 +53,8 @@ class Worker:
             launch = ["accelerate", "launch", "--config_file", config, "--machine_rank", "N"]
             log.info("On each other machine, in this folder, run: %s", shlex.join([*launch, *worker]))
         environment = os.environ | self.environment | {TIED: "once" if launcher else "again"}
-        if not launcher and choose_device(self.compute.device).type == "cuda":
-            gpu = least_used(visible_gpus(), paths.store() / "gpus")
+        if not launcher and self.seats:
+            gpu = least_used(self.seats, paths.store() / "gpus")
             environment["CUDA_VISIBLE_DEVICES"] = self._held.enter_context(gpu)
         command, pipe = [sys.executable, *launcher, *worker], subprocess.PIPE
         self._process = self._held.enter_context(
@@ -80,28 +83,52 @@ class Worker:
         self._process = None
 
 
-def workers(compute: ComputeSettings, trainings: int) -> list[Worker]:
-    """One for each training that can run at the same time."""
+def workers(compute: ComputeSettings, trainings: int, small: bool = False) -> list[Worker]:
+    """One for each training that can run at the same time. Only `small` ones share a GPU unasked."""
     cores, on_gpu = torch.get_num_threads(), choose_device(compute.device).type == "cuda"
-    most = len(visible_gpus()) if on_gpu else min(cores, MOST_AT_ONCE)
-    if on_gpu and compute.processes > most:
-        raise ConfigError(f"compute.processes: {compute.processes}, but there are {most} GPUs. Lower it.")
-    jobs = 1 if _launcher(compute) else min(trainings, most if compute.jobs == "auto" else compute.jobs)
-    threads = str(max(1, cores // (jobs * compute.processes)))
-    return [
-        Worker(compute, {"OMP_NUM_THREADS": threads, "MKL_NUM_THREADS": threads, "TQDM_POSITION": str(job)})
-        for job in range(jobs)
-    ]
+    gpus = visible_gpus() if on_gpu else []
+    if on_gpu and compute.processes > len(gpus):
+        raise ConfigError(
+            f"compute.processes: {compute.processes}, but there are {len(gpus)} GPUs. Lower it."
+        )
+    seats = dict.fromkeys(gpus, 1)
+    if _launcher(compute):
+        most = 1
+    elif compute.jobs != "auto":
+        most = compute.jobs
+    elif on_gpu:
+        if small and min(trainings, cores) > len(gpus):
+            seats = seats_by_memory(gpus)
+        # Each training keeps a core busy with starting the GPU's work.
+        most = max(len(gpus), min(sum(seats.values()), cores))
+    else:
+        most = min(cores, MOST_AT_ONCE)
+    jobs = min(trainings, most)
+    threads = dict.fromkeys(
+        ("OMP_NUM_THREADS", "MKL_NUM_THREADS"), str(max(1, cores // (jobs * compute.processes)))
+    )
+    return [Worker(compute, threads | {"TQDM_POSITION": str(job)}, seats) for job in range(jobs)]
 
 
 def side_by_side(work: Callable[[T, Worker], None], items: Sequence[T], among: Sequence[Worker]) -> None:
-    """Gives each item, in order, the next worker that is free."""
+    """Gives each item, in order, the next worker that is free.
+
+    A training that stops on a shared GPU goes on alone after the others, from its checkpoint. CUDA and its
+    libraries report a lack of memory in many ways, so that holds whatever stopped it.
+    """
     free: SimpleQueue[Worker] = SimpleQueue()
+    share_a_gpu = len(among) > len(among[0].seats) > 0
+    stopped: list[T] = []
 
     def by_a_worker(item: T) -> None:
         worker = free.get()
         try:
             work(item, worker)
+        except TrainingError:
+            if not share_a_gpu:
+                raise
+            log.warning("A training stopped on a shared GPU. It will go on alone when the others have ended.")
+            stopped.append(item)
         finally:
             free.put(worker)
 
@@ -111,6 +138,9 @@ def side_by_side(work: Callable[[T, Worker], None], items: Sequence[T], among: S
             free.put(worker)
         with ThreadPoolExecutor(len(among)) as pool:
             list(pool.map(by_a_worker, items))
+    with closing(among[0]) as alone:
+        for item in stopped:
+            work(item, alone)
 
 
 def _launcher(compute: ComputeSettings) -> list[str]:
