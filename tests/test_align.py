@@ -11,9 +11,11 @@ from gpg.text.batches import make_batch
 from gpg.text.store import END
 from gpg.text.tokenizer import load_tokenizer
 from gpg.training.align import build as building
+from gpg.training.align import encoders
 from gpg.training.align.build import build_alignment
 from gpg.training.align.cache import Alignment
-from gpg.training.align.encoders import open_encoder
+from gpg.training.align.elmo.module import Elmo
+from gpg.training.align.encoders import ElmoEncoder, open_encoder
 from gpg.training.prepare.prepare import prepare_corpus
 from gpg.training.prepare.prepared import Prepared
 
@@ -100,3 +102,63 @@ def test_a_text_longer_than_the_encoder_reads_is_covered_to_its_end(tiny_bert, t
     units = open_encoder(EncoderSettings(encoder=str(tiny_bert)), tmp_path, toy.CPU)(["mill", text])
     short, long = piece_vectors(units, [[(0, 4)], [(start, start + 1) for start in range(0, len(text), 13)]])
     assert long.norm(dim=1).min() > 0 and short[0].norm() > 0
+
+
+@pytest.fixture
+def elmo_cache(small, tmp_path, monkeypatch):
+    """Aligns by ELMo's fast or plain form. Gives the candidates, and whether the form was fast to the end."""
+    weights = write_elmo(tmp_path / "elmo")
+
+    def built(fast):
+        encoder = ElmoEncoder(Elmo(weights, toy.CPU), None, fast)
+        monkeypatch.setattr(building, "open_encoder", lambda *_: encoder)
+        out, settings = tmp_path / str(fast), EncoderSettings(encoder="elmo")
+        build_alignment(small, out, settings, 8, weights, tmp_path / "shards", toy.CPU)
+        return ranked(Alignment.open(out), small, 8)[1], encoder.fast
+
+    return built
+
+
+@pytest.mark.parametrize(("dtype", "share"), [(torch.float32, 1), (torch.float16, 0.98)])
+def test_elmos_fast_form_gives_the_plain_ones_candidates(elmo_cache, monkeypatch, dtype, share):
+    monkeypatch.setattr(encoders, "ELMO_HALF", dtype)
+    (found, was_fast), (expected, _) = elmo_cache(fast=True), elmo_cache(fast=False)
+    assert was_fast and (found == expected)[expected >= 0].double().mean() >= share
+
+
+@pytest.mark.parametrize(
+    ("spoil", "said"),
+    [(lambda x: 1.1 * x, "differs"), (lambda x: x * torch.nan, "differs"), (lambda x: x.view(7), "failed")],
+)
+def test_the_plain_form_aligns_where_the_fast_one_is_wrong(elmo_cache, monkeypatch, spoil, said):
+    right, warned = Elmo.padded_layers, []
+    monkeypatch.setattr(Elmo, "padded_layers", lambda *arguments: spoil(right(*arguments)))
+    monkeypatch.setattr(encoders.log, "warning", lambda _, fault: warned.append(fault))
+    found, was_fast = elmo_cache(fast=True)
+    assert not was_fast and torch.equal(found, elmo_cache(fast=False)[0])
+    assert len(warned) == 1 and warned[0].startswith(said)
+
+
+def test_only_a_gpu_that_may_use_our_kernels_gets_elmos_fast_form(tmp_path):
+    settings, weights, gpu = EncoderSettings(encoder="elmo"), write_elmo(tmp_path), torch.device("meta")
+    cases = [(gpu, "auto"), (gpu, "plain"), (toy.CPU, "auto")]
+    assert [open_encoder(settings, weights, *case).fast for case in cases] == [True, False, False]
+
+
+def test_the_cache_is_the_same_with_a_batch_for_each_core_and_with_halved_batches(build, monkeypatch):
+    monkeypatch.setattr(building, "CPU_PIECES", 160)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 1)
+    expected, nearest = build("one core").hash, building.nearest_positions
+    with monkeypatch.context() as patch:
+        patch.setattr(torch, "get_num_threads", lambda: 2)
+        patch.setattr(torch, "set_num_threads", lambda _: None)
+        assert build("two cores").hash == expected
+
+    def in_little_memory(source, *rest):
+        if len(source) > 2:
+            raise torch.OutOfMemoryError
+        return nearest(source, *rest)
+
+    monkeypatch.setattr("gpg.model.device.gc.collect", lambda: None)
+    monkeypatch.setattr(building, "nearest_positions", in_little_memory)
+    assert build("halved").hash == expected

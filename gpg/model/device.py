@@ -1,5 +1,6 @@
-"""Where a model runs."""
+"""Where a model runs, in what precision, and on how much at once."""
 
+import gc
 import logging
 import os
 import re
@@ -7,12 +8,15 @@ import shutil
 import subprocess
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from typing import TypeVar
 
+import numpy as np
 import torch
 
 from gpg.errors import ConfigError
+from gpg.text.store import Rows
 
 log = logging.getLogger(__name__)
 
@@ -20,6 +24,8 @@ T = TypeVar("T")
 
 # Each batch or training in flight takes memory, so many cores do not mean as many at once.
 MOST_AT_ONCE = 4
+# Of a GPU's free memory, for one batch. The rest allows for rough estimates, and for other programs.
+BATCH_SHARE = 0.5
 
 
 def choose_device(name: str = "auto") -> torch.device:
@@ -74,6 +80,36 @@ def _warn_once(message: str) -> None:
 
 def cpu_has_bf16() -> bool:
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
+def half_precision(device: torch.device) -> AbstractContextManager:
+    """Products in bf16, on a GPU that has it. T5 would overflow in float16."""
+    if device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False):
+        return torch.autocast("cuda", torch.bfloat16)
+    return nullcontext()
+
+
+def batch_memory(device: torch.device) -> int | None:
+    """The bytes that a batch may take on a GPU. None on a CPU, whose batches are sized for speed."""
+    if device.type != "cuda":
+        return None
+    # The driver counts as taken what PyTorch only keeps for reuse.
+    kept = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+    return int(BATCH_SHARE * (torch.cuda.mem_get_info(device)[0] + kept))
+
+
+def in_halves(work: Callable[[Rows], T], rows: Rows) -> list[tuple[Rows, T]]:
+    """The work's result for all the rows or, if a GPU's memory runs out, for each half, and so on."""
+    try:
+        return [(rows, work(rows))]
+    except torch.OutOfMemoryError:
+        pass  # Only after the handler does the failed work let go of its tensors.
+    gc.collect()
+    torch.cuda.empty_cache()
+    if len(rows) == 1:
+        raise ConfigError("device: the GPU has no memory even for one text. Free it, or set device to cpu.")
+    _warn_once("The GPU ran out of memory, so batches are halved until they fit.")
+    return [part for half in np.array_split(rows, 2) for part in in_halves(work, half)]
 
 
 def each_batch(work: Callable[[T], None], batches: Sequence[T], device: torch.device) -> None:

@@ -1,6 +1,7 @@
 """A frozen encoder's contextual vectors for any spans of a text. Aligning and tracing both compare them."""
 
 from collections.abc import Sequence
+from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
@@ -25,20 +26,22 @@ class TransformerEncoder:
         self.tokenizer.pad_token = self.tokenizer.pad_token or self.tokenizer.eos_token
         self.tokenizer.padding_side = "right"
         self.model, self.layers, self.device = model.to(device), layers, device
+        self._tokenizing = Lock()  # A call sets the tokenizer's padding, which fails while another runs.
         self.window = min(
             self.tokenizer.model_max_length, getattr(model.config, "max_position_embeddings", 512)
         )
 
     def __call__(self, texts: Sequence[str]) -> Units:
         # A text longer than the encoder reads is taken window by window.
-        windows = self.tokenizer(
-            list(texts),
-            padding=True,
-            truncation=True,
-            max_length=self.window,
-            return_overflowing_tokens=True,
-            return_offsets_mapping=True,
-        )
+        with self._tokenizing:
+            windows = self.tokenizer(
+                list(texts),
+                padding=True,
+                truncation=True,
+                max_length=self.window,
+                return_overflowing_tokens=True,
+                return_offsets_mapping=True,
+            )
         inputs = {
             name: torch.tensor(windows[name], device=self.device) for name in ("input_ids", "attention_mask")
         }

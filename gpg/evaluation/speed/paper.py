@@ -126,7 +126,7 @@ class Workload:
             " ".join(f"w{(row * words + place) % 2000}" for place in range(words))
             for row in range(math.ceil(ALIGNED_WORDS[self.device.type] / words))
         ]
-        encoder = open_encoder(self.profile.align, elmo, self.device)
+        encoder = open_encoder(self.profile.align, elmo, self.device, self.kernels)
         return seconds_each(partial(encoder, texts), self.device) / len(texts)
 
     def steps(self, matmul_rate: float) -> dict[str, Figures]:

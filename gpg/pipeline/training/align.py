@@ -43,7 +43,8 @@ def align_corpus(plan: Plan) -> None:
         device = choose_device(plan.params.compute.device)
         log.info("Aligning the training pairs of %s by %s.", plan.corpus, align.encoder)
         shards = paths.store() / "shards" / result.key
-        build_alignment(prepared, folder, align, max_k, _elmo_weights(plan) or Path(), shards, device)
+        elmo, kernels = _elmo_weights(plan) or Path(), plan.params.compute.kernels
+        build_alignment(prepared, folder, align, max_k, elmo, shards, device, kernels)
 
     result.put_in_place(make)
 

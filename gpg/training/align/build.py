@@ -13,12 +13,13 @@ from tqdm import tqdm
 
 from gpg.corpora.revisions import resolved_revision
 from gpg.files import file_hash, new_file, new_folder, write_manifest
+from gpg.model.device import batch_memory, each_batch, in_halves
 from gpg.model.frozen import piece_vectors
 from gpg.progress import progress_bar
-from gpg.settings.schema import EncoderSettings
+from gpg.settings.schema import EncoderSettings, Kernels
 from gpg.text.batches import by_length, make_batch
 from gpg.text.pairs import Pair
-from gpg.text.store import TokenStore, chunks
+from gpg.text.store import Rows, TokenStore, chunks
 from gpg.text.tokenizer import Tokenizer, load_tokenizer
 from gpg.training.align.cache import FORMAT_VERSION, POSITION_TYPE, POSITIONS
 from gpg.training.align.encoders import Encoder, open_encoder
@@ -27,7 +28,8 @@ from gpg.training.align.online import ONLINE
 from gpg.training.prepare.prepared import Prepared
 
 SHARD_PAIRS = 10_000
-BATCH_PIECES = {"cpu": 4096, "cuda": 32768}
+# Source pieces in a batch. A GPU takes what fits, at about what each piece needs in the original ELMo.
+CPU_PIECES, MOST_PIECES, PIECE_BYTES = 4096, 131_072, 100_000
 
 
 def build_alignment(
@@ -38,12 +40,13 @@ def build_alignment(
     elmo_weights: Path,
     shards: Path,
     device: torch.device,
+    kernels: Kernels = "auto",
 ) -> None:
     """Writes the cache to `out`. Finished shards wait in `shards`, where a killed run finds them."""
     with new_folder(out) as folder:
         positions_hash = None
         if settings.encoder not in ONLINE:
-            encoder = cache(lambda: open_encoder(settings, elmo_weights, device))
+            encoder = cache(lambda: open_encoder(settings, elmo_weights, device, kernels))
             tokenizer, store = load_tokenizer(prepared.folder), prepared.tokens("train")
             with (
                 (folder / POSITIONS).open("wb") as positions,
@@ -65,7 +68,6 @@ def build_alignment(
     shutil.rmtree(shards, ignore_errors=True)
 
 
-@torch.inference_mode()
 def _align(
     pairs: Sequence[Pair],
     first: int,
@@ -89,13 +91,22 @@ def _align(
     starts = store.targets.starts[first : first + len(pairs) + 1] - store.targets.starts[first]
     lengths = np.diff(store.sources.starts[first : first + len(pairs) + 1])
     ranked = np.empty((starts[-1], k), POSITION_TYPE)
-    size = max(1, BATCH_PIECES[device.type] // int(lengths.max()))
-    for rows in by_length(lengths, np.arange(len(pairs)), size):
+
+    def nearest(rows: Rows) -> np.ndarray:
         batch = make_batch(store, first + rows, device)
         source = vectors([pairs[row].source for row in rows], batch.source)
         target = vectors([pairs[row].summary for row in rows], batch.target)
-        nearest = nearest_positions(source, target, batch.source, batch.target, store.pad, tokenizer.end, k)
-        for row, positions in zip(rows, nearest.cpu().numpy(), strict=True):
-            ranked[starts[row] : starts[row + 1]] = positions[: starts[row + 1] - starts[row]]
-        bar.update(len(rows))
+        found = nearest_positions(source, target, batch.source, batch.target, store.pad, tokenizer.end, k)
+        return found.cpu().numpy()
+
+    def align_batch(batch: Rows) -> None:
+        for rows, found in in_halves(nearest, batch):
+            for row, positions in zip(rows, found, strict=True):
+                ranked[starts[row] : starts[row + 1]] = positions[: starts[row + 1] - starts[row]]
+            bar.update(len(rows))
+
+    memory = batch_memory(device)
+    pieces = CPU_PIECES if memory is None else min(memory // PIECE_BYTES, MOST_PIECES)
+    size = max(1, pieces // int(lengths.max()))
+    each_batch(align_batch, by_length(lengths, np.arange(len(pairs)), size), device)
     return ranked

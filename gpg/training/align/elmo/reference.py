@@ -10,6 +10,7 @@ import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from threading import Lock
 from typing import IO, cast
 
 import torch
@@ -44,6 +45,7 @@ class AllenNlpElmo:
         folder = folder.resolve()  # AllenNLP would download a relative path that looks like an address.
         options = read_options(folder / OPTIONS)
         check_weights(folder / WEIGHTS, options)
+        self._asking = Lock()  # The worker answers one request at a time.
         self._dim = 2 * options.lstm.projection_dim
         self._messages = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the worker)
         self._worker = subprocess.Popen(
@@ -72,7 +74,8 @@ class AllenNlpElmo:
         """For each sentence of words, ELMo's three layers: (3, words, dim)."""
         layers = [torch.zeros(3, 0, self._dim, device=self.device) for _ in sentences]
         for batch in _batches(sentences):
-            replies = self._ask([list(sentences[index]) for index in batch])
+            with self._asking:
+                replies = self._ask([list(sentences[index]) for index in batch])
             for index, reply in zip(batch, replies, strict=True):
                 layers[index] = reply
         return layers
