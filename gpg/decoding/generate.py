@@ -1,6 +1,8 @@
 """Runs the search on a model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +14,7 @@ from gpg.decoding.whole_copies import WholeCopies
 from gpg.decoding.whole_words import WholeWords
 from gpg.model.assembly import ModelConfig
 from gpg.model.backbones.base import Memory, Reorderable
+from gpg.model.device import half_precision
 from gpg.model.heads.base import Keys
 from gpg.model.heads.copy import Copy
 from gpg.model.mixture import Mixture, attention_overlap
@@ -19,6 +22,8 @@ from gpg.model.shortlist import shortlisted
 from gpg.settings.schema import DecodeSettings
 from gpg.text.store import Ragged
 from gpg.text.tokenizer import Tokenizer
+
+Precision = Callable[[], AbstractContextManager]
 
 
 class SearchState(NamedTuple):
@@ -44,45 +49,63 @@ def generate(
     settings: DecodeSettings,
     tokenizer: Tokenizer | None = None,
     config: ModelConfig | None = None,
+    half: bool = False,
 ) -> list[list[Hypothesis]]:
-    """The best hypotheses for each padded source (B,S), best first.
+    """The best hypotheses for each padded source (B,S), best first. The sources may be on the host.
 
     `whole_words` needs the tokenizer. A wrapped summarizer needs its config, to search as the library does.
+    With `half`, a GPU runs a pretrained backbone in bf16. The heads and the scores stay in float32.
     """
-    backbone, words, copies = network.backbone, None, None
+    half = half and bool(network.backbone.pretrained())
+    precision: Precision = partial(half_precision, network.device) if half else nullcontext
+    search = partial(_search, network, settings, tokenizer, config, precision)
+    whole_copies = settings.whole_words and isinstance(network.pointer, Copy)
+    found = search(source, whole_copies)
+    # A narrow beam can be left with only a word that it must finish and may not repeat.
+    if whole_copies and (stuck := [row for row, best in enumerate(found) if not best]):
+        for row, best in zip(stuck, search(source[stuck], False), strict=True):
+            found[row] = best
+    return found
+
+
+def _search(
+    network: Mixture,
+    settings: DecodeSettings,
+    tokenizer: Tokenizer | None,
+    config: ModelConfig | None,
+    precision: Precision,
+    given: Tensor,
+    whole_copies: bool,
+) -> list[list[Hypothesis]]:
+    backbone, source, words, copies = network.backbone, given.to(network.device), None, None
     if settings.whole_words:
         assert tokenizer is not None
-        sources = [row[: row.index(backbone.end)] for row in source.tolist()]
-        words = WholeWords(tokenizer, sources, backbone.end, source.device)
-        if isinstance(network.pointer, Copy):
+        sources = [row[: row.index(backbone.end)] for row in given.tolist()]
+        words = WholeWords.begin(tokenizer, sources, backbone.end, source.device)
+        if whole_copies:
             copies = WholeCopies.begin(tokenizer, sources, source)
-    step, memory = _stepper(network, settings), backbone.encode(source)
+    with precision():
+        memory = backbone.encode(source)
     heads = shortlisted(network, settings.shortlist, settings.pointing_odds) or network
     # A lexical shortlist lists edits that start from nothing. Where nothing is pruned, the sum stays exact.
     lexical = settings.shortlist if settings.skip_mass and not backbone.edits_from_query else 0
     keys, start = heads.keys(memory, lexical), torch.full_like(source[:, 0], backbone.start)
     nothing = torch.zeros_like(source[:, None], dtype=torch.float32)
-
-    def search(copies: WholeCopies | None) -> list[list[Hypothesis]]:
-        state = SearchState(memory, keys, backbone.begin(memory), nothing, copies)
-        if config and config.generation and config.architecture:
-            prompt = config.architecture.target_prompt
-            return beam_search(step, state, start, backbone.end, settings, words, config.generation, prompt)
-        return beam_search(step, state, start, backbone.end, settings, words)
-
-    found = search(copies)
-    if copies and not all(found):
-        # A narrow beam can be left with only a word that it must finish and may not repeat.
-        return [first or second for first, second in zip(found, search(None), strict=True)]
-    return found
+    state = SearchState(memory, keys, backbone.begin(memory), nothing, copies)
+    step = _stepper(network, settings, precision)
+    if config and config.generation and config.architecture:
+        prompt = config.architecture.target_prompt
+        return beam_search(step, state, start, backbone.end, settings, words, config.generation, prompt)
+    return beam_search(step, state, start, backbone.end, settings, words)
 
 
-def _stepper(network: Mixture, settings: DecodeSettings) -> Step[SearchState]:
+def _stepper(network: Mixture, settings: DecodeSettings, precision: Precision) -> Step[SearchState]:
     backbone = network.backbone
     heads = shortlisted(network, settings.shortlist, settings.pointing_odds) or network
 
     def step(last: Tensor, state: SearchState) -> tuple[Tensor, SearchState]:
-        readout, decoder = backbone.step(state.memory, last, state.decoder)
+        with precision():
+            readout, decoder = backbone.step(state.memory, last, state.decoder)
         probs = heads.distribution(
             state.memory, state.keys, readout, settings.skip_mass, settings.pointing_odds
         )
@@ -100,6 +123,9 @@ def _stepper(network: Mixture, settings: DecodeSettings) -> Step[SearchState]:
     return step
 
 
+def padded_on_host(network: Mixture, pieces: Sequence[Sequence[int]]) -> Tensor:
+    return torch.from_numpy(Ragged.of(pieces).padded(np.arange(len(pieces)), network.backbone.pad))
+
+
 def padded(network: Mixture, pieces: Sequence[Sequence[int]]) -> Tensor:
-    rows = Ragged.of(pieces).padded(np.arange(len(pieces)), network.backbone.pad)
-    return torch.from_numpy(rows).to(network.device)
+    return padded_on_host(network, pieces).to(network.device)

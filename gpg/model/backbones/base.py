@@ -53,6 +53,10 @@ class Backbone(nn.Module, ABC):
         """The weights that `freeze_backbone` and `backbone_rate` are for."""
         return []
 
+    def search_floats(self, source: int, target: int, width: int) -> int:
+        """About how many numbers it holds for one document of a search, at these lengths and this beam."""
+        return 8 * (source + width) * (self.hidden_size + self.embedding_size)
+
     @abstractmethod
     def encode(self, source: Tensor) -> Memory: ...
 

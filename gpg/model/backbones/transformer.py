@@ -80,6 +80,11 @@ class TransformerBackbone(Backbone):
     def pretrained(self) -> list[nn.Parameter]:
         return list(self.model.parameters())
 
+    def search_floats(self, source: int, target: int, width: int) -> int:
+        layers, heads = self.head_weights.shape
+        keys_and_values = 2 * (layers + 1) * width * (source + target) * self.hidden_size
+        return super().search_floats(source, target, width) + max(keys_and_values, 3 * heads * source**2)
+
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
         self.model.train(mode and not self.frozen)
@@ -114,10 +119,13 @@ class TransformerBackbone(Backbone):
         if room and ids.shape[1] + (0 if cache is None else cache.get_seq_length()) > room:
             raise DataError(f"{self.architecture.name} writes {room} pieces at most. Shorten the summaries.")
         mask = F.pad(memory.mask, (len(self.architecture.source_prompt), 0), value=True)
+        # In the form that attention adds. To make that itself, the library would read from the device.
+        barred = torch.zeros_like(mask, dtype=memory.table.dtype)
+        barred = barred.masked_fill_(~mask, torch.finfo(barred.dtype).min)[:, None, None]
         output = self.model.get_decoder()(
             input_ids=ids,
             encoder_hidden_states=memory.private.repeat_interleave(width, 0),
-            encoder_attention_mask=mask.repeat_interleave(width, 0),
+            encoder_attention_mask=barred.repeat_interleave(width, 0),
             cache=cache,
             use_cache=cache is not None,
             output_attentions=True,
@@ -142,6 +150,8 @@ class TransformerBackbone(Backbone):
 
 
 def _after(prompt: Sequence[int], ids: Tensor) -> Tensor:
+    if not prompt:
+        return ids
     return torch.cat([ids.new_tensor(prompt).expand(len(ids), -1), ids], dim=1)
 
 

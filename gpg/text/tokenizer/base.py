@@ -95,11 +95,6 @@ class Tokenizer(ABC):
         starts = [index for index, piece in enumerate(ids) if index == 0 or self.starts_word[piece]]
         return [tuple(ids[start:stop]) for start, stop in pairwise([*starts, len(ids)])]
 
-    def last_word(self, ids: Sequence[int]) -> tuple[int, ...]:
-        """The last of `split`, or nothing."""
-        start = next((index for index in range(len(ids) - 1, 0, -1) if self.starts_word[ids[index]]), 0)
-        return tuple(ids[start:])
-
     def ids(self, texts: Sequence[str]) -> list[list[int]]:
         return [encoding.ids for encoding in self._backend.encode_batch_fast(list(texts))]
 
