@@ -109,7 +109,8 @@ def test_a_model_wrapped_on_a_gpu_writes_and_traces_as_on_a_cpu(family, tiny_ber
     monkeypatch.setattr("gpg.decoding.engine.FAMILIES", ())
     wrap(write_hub(family, tmp_path / "hub"), tmp_path / "wrapped", PAIRS, str(tiny_bert), CUDA)
     ours, theirs = (gpg.load(tmp_path / "wrapped", device) for device in ("cuda", "cpu"))
-    assert said(ours.summarize(SOURCES)) == said(theirs.summarize(SOURCES))
+    assert said(ours.summarize(SOURCES, exact=True)) == said(theirs.summarize(SOURCES, exact=True))
+    assert all(summary.summary for summary in ours.summarize(SOURCES))  # In bf16.
     sources, summaries = [pair.source for pair in PAIRS], [pair.summary for pair in PAIRS]
     assert said(ours.trace(sources, summaries)) == said(theirs.trace(sources, summaries))
 
@@ -125,5 +126,6 @@ def test_elmo_gives_the_cpus_vectors(tmp_path):
     settings, weights = EncoderSettings(encoder="elmo"), write_elmo(tmp_path)
     with torch.inference_mode():
         ours, theirs = (open_encoder(settings, weights, device)(SOURCES) for device in (CUDA, toy.CPU))
-    # cuDNN's convolutions round to TF32.
-    torch.testing.assert_close(ours.vectors, theirs.vectors, check_device=False, atol=2e-2, rtol=0)
+    is_word = theirs.spans[..., 1] > 0
+    # The products are in float16.
+    torch.testing.assert_close(ours.vectors.cpu()[is_word], theirs.vectors[is_word], atol=2e-2, rtol=0)

@@ -471,3 +471,13 @@ def test_wrap_learns_from_no_held_out_row(tmp_path, monkeypatch):
         assert run(pairs).exit_code == 0
         assert [pair.source for pair in taught.pop()] == ["the train mill closes"]
     assert "2 held out" in str(run("held.csv").exception)
+
+
+def test_a_wrapped_model_asks_for_half_precision_unless_it_is_exact(wrapped, monkeypatch):
+    model, asked = gpg.load(wrapped("t5")), []
+    monkeypatch.setattr(
+        "gpg.decoding.generate.half_precision",
+        lambda device: asked.append(device) or torch.autocast("cpu", torch.bfloat16),
+    )
+    assert model.summarize(SOURCES[:2], exact=True) and not asked
+    assert len(model.summarize(SOURCES[:2])) == 2 and asked

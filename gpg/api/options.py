@@ -42,7 +42,7 @@ class Options(Settings):
             values |= {"skip_mass": 0.0, "shortlist": 0}
         settings = parse(DecodeSettings, values, "summarize")
         search = Search(settings, self.n_best, minimum_yields=self.min_length is None, exact=self.exact)
-        return model.searcher.checked(search)
+        return model.searcher.checked(search._replace(fills_gpu=self.batch_size is None))
 
     def _check(self, model: Model) -> None:
         if model.network.pointer is None and (self.pointing or self.source_only):

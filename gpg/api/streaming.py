@@ -58,7 +58,7 @@ def summaries(
 
     def results() -> Iterator[Result]:
         notices = Notices(model.config.max_source, search.settings.max_length)
-        for block in blocks(model, documents, search.settings.batch_size):
+        for block in blocks(model, documents, model.searcher.batch_size(search)):
             texts = [one.text for one in block]
             written = (
                 write_in_parts(model, texts, search, least_read) if least_read else model.write(texts, search)

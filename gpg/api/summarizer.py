@@ -45,7 +45,7 @@ class Summarizer:
         Settings left out are those that the model was evaluated with. Lengths count pieces.
         `pointing` is a dial from generating (negative) to copying and editing (positive), in log-odds.
         With `source_only`, every word is copied or edited from the source.
-        `exact` sums over every source position, with no pruning. A wrapped model then searches in float32.
+        `exact` sums over every source position, with no pruning. Any model then searches in float32.
         With `n_best`, the runners-up are in each result's `alternatives`.
         `in_parts` summarizes all of a text that is longer than the model reads, a line for each part.
         """

@@ -22,7 +22,6 @@ from gpg.model.architecture import Architecture
 from gpg.model.assembly import ModelConfig
 from gpg.model.device import cpu_has_bf16
 from gpg.model.folder import TrainedModel
-from gpg.settings.schema import DecodeSettings
 
 FAMILIES = ("bart",)
 WEIGHT_TYPE = "int8"
@@ -73,10 +72,8 @@ class EngineSearcher(WrappedSearcher):
         for batch in batches:  # The engine uses every core for one.
             work(batch)
 
-    def _search(
-        self, sources: list[list[int]], settings: DecodeSettings, n_best: int
-    ) -> list[list[Hypothesis]]:
-        names, architecture = self._names, self.architecture
+    def _search(self, sources: list[list[int]], search: Search) -> list[list[Hypothesis]]:
+        names, architecture, settings = self._names, self.architecture, search.settings
         forced = [names[piece] for piece in architecture.target_prompt[1:]]
         results = self._translator.translate_batch(
             [[names[piece] for piece in (*architecture.source_prompt, *source)] for source in sources],
@@ -88,7 +85,7 @@ class EngineSearcher(WrappedSearcher):
             max_decoding_length=len(forced) + settings.max_length,
             suppress_sequences=[[names[architecture.pad]]],
             max_input_length=0,
-            num_hypotheses=n_best,
+            num_hypotheses=search.n_best,
             return_scores=True,
         )
         return [

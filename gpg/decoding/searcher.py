@@ -10,11 +10,13 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from gpg.decoding.generate import generate, padded
+from gpg.decoding.generate import generate, padded_on_host
 from gpg.decoding.search import Hypothesis
 from gpg.errors import ConfigError
 from gpg.model.architecture import Architecture
+from gpg.model.batch_sizes import documents_to_search
 from gpg.model.device import each_batch
+from gpg.model.fallback import safely
 from gpg.model.folder import TrainedModel
 from gpg.progress import progress_bar
 from gpg.settings.schema import DecodeSettings
@@ -32,8 +34,9 @@ class Search(NamedTuple):
     settings: DecodeSettings
     n_best: int = 1
     minimum_yields: bool = False  # A source shorter than `min_length` then needs only half its own length.
-    exact: bool = False  # Not by the engine.
+    exact: bool = False  # Not by the engine, and in float32.
     needs_words: bool = True  # If not, a transformer's summaries are left untraced, which halves the time.
+    fills_gpu: bool = True  # A GPU then takes as many texts as fit, whatever `batch_size` is.
 
 
 class Searcher:
@@ -49,13 +52,21 @@ class Searcher:
     def read_files(self) -> None:
         """After this, the model's folder may go."""
 
+    def batch_size(self, search: Search, longest: int | None = None) -> int:
+        """For sources of up to that many pieces, or of as many as the model reads."""
+        network, config, settings = self.model.network, self.model.config, search.settings
+        if not search.fills_gpu:
+            return settings.batch_size
+        return documents_to_search(network, config, settings, longest or config.max_source)
+
     def search(
         self, texts: Sequence[str], search: Search, finish: Finish[T], label: str | None = None
     ) -> list[T]:
         """One result for each text, in order. A label shows a progress bar."""
         tokenizer, end = self.model.tokenizer, self.model.network.backbone.end
         sources = openings(tokenizer, texts, self.model.config.max_source)
-        batches = _batches(np.array([len(source.read.ids) for source in sources], dtype=np.int64), search)
+        lengths = np.array([len(source.read.ids) for source in sources], dtype=np.int64)
+        batches = _batches(lengths, search, self.batch_size(search, int(lengths.max(initial=0))))
         results: dict[int, T] = {}
 
         def work(batch: tuple[Rows, int]) -> None:
@@ -64,9 +75,8 @@ class Searcher:
             found: list[list[Hypothesis]] = [[] for _ in rows]
             if minimum:
                 settings = search.settings.model_copy(update={"min_length": minimum})
-                found = self._search(
-                    [tokenizer.closed(one.read.ids) for one in read], settings, search.n_best
-                )
+                closed = [tokenizer.closed(one.read.ids) for one in read]
+                found = self._search(closed, search._replace(settings=settings))
             best = [_without_end(hypotheses[: search.n_best], end) for hypotheses in found]
             results.update(zip(rows.tolist(), finish(read, best), strict=True))
             bar.update()
@@ -75,11 +85,15 @@ class Searcher:
             self._run(work, batches)
         return [results[row] for row in range(len(texts))]
 
-    def _search(
-        self, sources: list[list[int]], settings: DecodeSettings, n_best: int
-    ) -> list[list[Hypothesis]]:
-        network = self.model.network
-        return generate(network, padded(network, sources), settings, self.model.tokenizer, self.model.config)
+    def _search(self, sources: list[list[int]], search: Search) -> list[list[Hypothesis]]:
+        network, tokenizer, config = self.model.network, self.model.tokenizer, self.model.config
+
+        def work(rows: Rows) -> list[list[Hypothesis]]:
+            some = padded_on_host(network, [sources[row] for row in rows])
+            return generate(network, some, search.settings, tokenizer, config, not search.exact)
+
+        parts = safely(work, np.arange(len(sources)), network.device)
+        return [hypotheses for _, found in parts for hypotheses in found]
 
     def _run(self, work: Callable[[T], None], batches: Sequence[T]) -> None:
         each_batch(work, batches, self.model.network.device)
@@ -103,7 +117,7 @@ class WrappedSearcher(Searcher):
         return search._replace(minimum_yields=False) if search.exact else search
 
 
-def _batches(lengths: np.ndarray, search: Search) -> list[tuple[Rows, int]]:
+def _batches(lengths: np.ndarray, search: Search, size: int) -> list[tuple[Rows, int]]:
     """Texts of like length, and the minimum length that they share. Blank texts have 0, and get no search."""
     least = search.settings.min_length
     is_short = search.minimum_yields & (lengths < least)
@@ -111,7 +125,7 @@ def _batches(lengths: np.ndarray, search: Search) -> list[tuple[Rows, int]]:
     return [
         (rows, minimum)
         for minimum in np.unique(minima).tolist()
-        for rows in by_length(lengths, np.flatnonzero(minima == minimum), search.settings.batch_size)
+        for rows in by_length(lengths, np.flatnonzero(minima == minimum), size)
     ]
 
 

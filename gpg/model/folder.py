@@ -18,6 +18,7 @@ from gpg.files import file_hash, new_folder, read_json, read_manifest, write_man
 from gpg.model.assembly import ModelConfig, build_model
 from gpg.model.backbones.pretrained import quiet_transformers
 from gpg.model.blank import WithoutRandomWeights
+from gpg.model.fallback import check_forms
 from gpg.model.mixture import Mixture
 from gpg.model.weights import load_weights
 from gpg.settings.schema import parse
@@ -71,7 +72,8 @@ class TrainedModel(NamedTuple):
         _load_network(network, path / WEIGHTS, hashed=WEIGHTS in hashes)
         parts = {name.partition("/")[0] for name in hashes}
         tracer, engine = (path.absolute() / name if name in parts else None for name in (TRACER, ENGINE))
-        return cls(config, load_tokenizer(path), network.to(device).eval(), tracer, engine)
+        check_forms(network.to(device).eval(), config.vocabulary_size)
+        return cls(config, load_tokenizer(path), network, tracer, engine)
 
 
 def check_replaceable(path: Path) -> None:

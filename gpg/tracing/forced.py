@@ -13,6 +13,8 @@ import torch
 from torch import Tensor
 
 from gpg.decoding.generate import padded
+from gpg.model.batch_sizes import rows_to_score
+from gpg.model.fallback import safely
 from gpg.model.mixture import Likelihood, Mixture
 from gpg.model.shortlist import shortlisted
 from gpg.text.batches import Batch, by_length
@@ -23,7 +25,7 @@ Pieces = Sequence[Sequence[int]]
 
 # Tracing a summary leaves out terms under this share of a token's probability.
 TRACE_SKIP = 1e-3
-# Pairs of a step and a source position per batch, which bounds memory.
+# Pairs of a step and a source position in a CPU's batch, which bounds memory.
 BATCH_ROWS = 50_000
 
 
@@ -72,21 +74,27 @@ def force(
     if not sources:
         return
     lengths = np.array([len(source) for source in sources])
-    size = max(1, BATCH_ROWS // (int(lengths.max()) * max(map(len, targets))))
+    size = max(1, rows_to_score(network, BATCH_ROWS) // (int(lengths.max()) * max(map(len, targets))))
     short = shortlisted(network, shortlist, pointing)
 
     def chosen(side: Pieces, rows: Rows) -> Tensor:
         return padded(network, [side[row] for row in rows])
 
-    for rows in by_length(lengths, np.arange(len(sources)), size):
+    def scores_of(rows: Rows) -> list[TeacherForcedScores]:
         batch = Batch(rows, chosen(sources, rows), chosen(targets, rows))
         found = short.likelihood(batch, pointing) if short else network(batch, None, skip_below, pointing)
         parts = found.log_prob(), found.log_attention.exp(), found.pointing()
         log_probs, attention, pointed = (part.float().cpu().numpy() for part in parts)
+        scores = []
         for index, row in enumerate(rows.tolist()):
             real = index, slice(len(targets[row])), slice(len(sources[row]))
             heads = _heads(found, index, len(targets[row]), len(sources[row]))
-            yield row, TeacherForcedScores(log_probs[real[:2]], attention[real], pointed[real], heads)
+            scores.append(TeacherForcedScores(log_probs[real[:2]], attention[real], pointed[real], heads))
+        return scores
+
+    for batch_rows in by_length(lengths, np.arange(len(sources)), size):
+        for rows, scores in safely(scores_of, batch_rows, network.device):
+            yield from zip(rows.tolist(), scores, strict=True)
 
 
 def _heads(found: Likelihood, index: int, steps: int, positions: int) -> np.ndarray:

@@ -24,9 +24,10 @@ def summaries_result(trial: Trial) -> Result:
 def decode(trial: Trial, out: Path) -> None:
     """Every split gets the same search, so a validation figure speaks for the test figure."""
     model, settings = Model(trial.load_model()), trial.plan.profile.decode
+    search = Search(settings, exact=trial.run.precision == "fp32")
     for split, pairs in trial.pairs.items():
         texts = [pair.source for pair in pairs]
-        written = model.write(texts, Search(settings), f"{trial.run.label} {trial.test_set or split}")
+        written = model.write(texts, search, f"{trial.run.label} {trial.test_set or split}")
         if split == "test":
             notices = Notices(model.config.max_source, settings.max_length)
             for text, one in zip(texts, written, strict=True):
