@@ -22,6 +22,7 @@ from gpg.model.backbones.pretrained import (
     load_backbone,
 )
 from gpg.model.blank import WithoutRandomWeights
+from gpg.model.fallback import check_forms
 from gpg.model.folder import CONFIG, ENGINE, TRACER, TrainedModel, check_replaceable
 from gpg.settings.schema import ModelSettings
 from gpg.text.pairs import Pair
@@ -37,7 +38,7 @@ def wrap(name: str, folder: Path, pairs: Sequence[Pair], aligner: str | None, de
     """`name` is a Hugging Face name or folder. An aligner that cannot be had is done without."""
     check_target(folder)
     model = _as_ours(name)
-    model.network.to(device)
+    check_forms(model.network.to(device), model.config.vocabulary_size)
     weights = teach(Model(model).tracer, pairs, _available(aligner))
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".wrapping") as scratch:

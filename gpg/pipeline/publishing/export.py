@@ -7,7 +7,9 @@ from pathlib import Path
 
 from gpg.api.model import Model
 from gpg.files import path_hash, value_hash
+from gpg.model import ops
 from gpg.model.device import choose_device
+from gpg.model.fallback import check_forms
 from gpg.model.folder import TrainedModel
 from gpg.pipeline import paths, records
 from gpg.pipeline.plan import Plan
@@ -39,7 +41,8 @@ def _tracer(plan: Plan, run: Run, model: Model) -> Path:
     pairs = list(islice(prepared.text("train"), 0, None, ceil(prepared.pairs["train"] / TEACHING_PAIRS)))
 
     def make(out: Path) -> None:
-        model.network.to(choose_device(plan.params.compute.device))
+        ops.choose(plan.params.compute.kernels)
+        check_forms(model.network.to(choose_device(plan.params.compute.device)), model.config.vocabulary_size)
         teach(model.tracer, pairs, aligner).save(out / "tracer")
 
     settings = {"aligner": records.local_models("prepare", aligner) or aligner}

@@ -10,6 +10,7 @@ from gpg.evaluation.analysis import Analysis, Example, ExampleSummary, choose_ro
 from gpg.evaluation.dial import turn_dial
 from gpg.evaluation.edits import analyse_edits
 from gpg.evaluation.record import Evaluation
+from gpg.model import ops
 from gpg.model.device import choose_device
 from gpg.pipeline import paths, records
 from gpg.pipeline.plan import Plan
@@ -25,6 +26,7 @@ class Exported:
 
     def __init__(self, plan: Plan) -> None:
         self.corpus, self.runs = plan.corpus, plan.exported
+        ops.choose(plan.params.compute.kernels)
         self.device = choose_device(plan.params.compute.device)
         self.prepared = Prepared.open(paths.PREPARED / plan.corpus)
         self.models = {
