@@ -4,6 +4,8 @@ import json
 import re
 import shutil
 import subprocess
+from collections import Counter
+from statistics import fmean
 
 import pytest
 from markdown_it import MarkdownIt
@@ -41,11 +43,14 @@ def top(folder):
 @pytest.mark.parametrize(
     ("results", "said"),
     [
-        (all_systems(), r"gpg scores best.*gpg is \d\.\d\d above pointer_gen, which is significant"),
+        (
+            all_systems(),
+            r"gpg is the best of the models.*gpg is \d\.\d\d above pointer_gen, which is significant",
+        ),
         ([made_up("gpg", like="pointer_gen"), made_up("pointer_gen")], "which is not significant"),
         (
             [made_up("gpg", like="seq2seq"), made_up("pointer_gen")],
-            "pointer_gen scores best.*below pointer_gen",
+            "pointer_gen is the best of the models.*below pointer_gen",
         ),
         ([made_up("gpg"), made_up("seq2seq")], "has no pointer_gen, so the gain"),
     ],
@@ -62,19 +67,49 @@ def test_a_claim_that_lacks_a_model_says_which_tests_could_not_run(no_plots, tmp
     assert re.search(r"has no pointer_gen, so .* could not run", pages(tmp_path)[0])
 
 
-def test_the_best_figure_is_marked_where_one_is_better(no_plots, tmp_path):
-    systems = all_systems()
-    for figure, best, variant in [("rouge1", max, "gpg"), ("ppl_word", min, "gpg_ptr")]:
-        assert (
-            best((one for one in systems if figure in one.test), key=lambda one: one.test[figure]).variant
-            == variant
-        )
-    write_report(tmp_path, "quick", systems, [], {"news": FACTS})
-    results = pages(tmp_path)[0].split("## Results")[1].split("\n## ")[0]
-    assert {line.split()[1]: line.count("**") // 2 for line in results.splitlines() if "** (" in line} == {
-        "gpg": 3,
-        "gpg_ptr": 2,
-    }
+def raised(run, gain):
+    """The same run, with a small gain in ROUGE-1 that differs much from one document to the next."""
+    scores = [score + gain + 5 * (-1) ** row for row, score in enumerate(run.documents["rouge1"])]
+    changes = {"test": run.test | {"rouge1": fmean(scores)}, "documents": run.documents | {"rouge1": scores}}
+    return run.model_copy(update=changes)
+
+
+def bold_in_results(folder):
+    results = pages(folder)[0].split("## Results")[1].split("\n## ")[0]
+    return {line.split()[1]: line.count("**") // 2 for line in results.splitlines() if "** (" in line}
+
+
+def test_a_figure_is_bold_exactly_where_it_beats_every_other_in_a_paired_test(no_plots, tmp_path):
+    write_report(tmp_path, "quick", all_systems(), [], {"news": FACTS})
+    wins, rivals = Counter(), Counter()
+    for row in sheet(tmp_path, "pairwise.csv"):
+        first, second = (row["variant"], row["metric"]), (row["baseline"], row["metric"])
+        rivals.update([first, second])
+        if row["finding"] == "True":
+            wins[first if (float(row["difference"]) > 0) != row["metric"].startswith("ppl") else second] += 1
+    best = Counter(system for (system, metric), count in rivals.items() if wins[system, metric] == count)
+    assert bold_in_results(tmp_path) == best and best["gpg"] >= 3
+
+
+def test_a_lead_within_chance_is_neither_called_best_nor_bold(no_plots, tmp_path):
+    results = [made_up("lead"), made_up("pointer_gen"), raised(made_up("gpg", like="pointer_gen"), 0.07)]
+    write_report(tmp_path, "quick", results, [], {"news": FACTS})
+    assert "best" not in top(tmp_path) and not bold_in_results(tmp_path)
+    assert re.search("pointer_gen and gpg beat the lead.* but does not beat pointer_gen", top(tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("gpg", "lead", "said"),
+    [
+        (raised(made_up("gpg", like="lead"), 0.3), made_up("lead"), "no model beats the lead baseline"),
+        (made_up("gpg", like="seq2seq"), made_up("lead"), "no model beats the lead baseline"),
+        (made_up("gpg", size=9), made_up("lead", size=9), "there are too few test pairs to tell"),
+        (made_up("gpg"), made_up("lead"), "gpg beats the lead baseline"),
+    ],
+)
+def test_the_first_sentence_says_whether_any_model_beats_the_lead(no_plots, tmp_path, gpg, lead, said):
+    write_report(tmp_path, "quick", [lead, gpg], [], {"news": FACTS})
+    assert top(tmp_path).splitlines()[2].startswith(f"- On news, {said}")
 
 
 def test_the_k_plot_has_the_baseline_of_the_same_budget_and_never_the_main_one(no_plots, tmp_path):
@@ -129,10 +164,24 @@ def test_every_table_compiles_with_booktabs_alone_whatever_the_text(no_plots, tm
         tmp_path, "my_profile", results, [], dict.fromkeys(names, FACTS), {names[0]: Analysis(edits=edits)}
     )
     tex = (tmp_path / "results.tex").read_text(encoding="ascii")
-    assert tex.count(r"\toprule") == pages(tmp_path)[1].count("<table") > 52
+    assert tex.count(r"\caption") == pages(tmp_path)[1].count("<table") > 52
+    compiled(tmp_path)
+
+
+def compiled(folder):
     paper = r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{results}\end{document}"
-    (tmp_path / "paper.tex").write_text(paper)
-    done = subprocess.run(
-        ["pdflatex", "-halt-on-error", "paper"], cwd=tmp_path, input=b"", capture_output=True
-    )
+    (folder / "paper.tex").write_text(paper)
+    done = subprocess.run(["pdflatex", "-halt-on-error", "paper"], cwd=folder, input=b"", capture_output=True)
     assert done.returncode == 0, done.stdout[-600:]
+    return done.stdout
+
+
+def test_latex_tables_are_flat_fit_the_page_and_have_every_figure(no_plots, tmp_path):
+    write_report(tmp_path, "quick", all_systems(seeds=(1, 2)), sweep_of(FALLING), {"news": FACTS})
+    tex = (tmp_path / "results.tex").read_text(encoding="ascii")
+    assert set(re.findall(r"\\(begin|end)\{tabular", tex)[::2]) == {"begin"}
+    assert set(re.findall(r"\\(begin|end)\{tabular", tex)[1::2]) == {"end"}
+    cells = " ".join(re.findall(r"<td.*?</td>", pages(tmp_path)[1]))
+    assert sorted(re.findall(r"\d+\.\d+", tex)) == sorted(re.findall(r"\d+\.\d+", cells))
+    if shutil.which("pdflatex"):
+        assert b"Overfull" not in compiled(tmp_path)

@@ -6,7 +6,7 @@ the sums of each resample, so every metric gets its interval and its paired test
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from statistics import fmean
 from typing import Any, Literal, NamedTuple
@@ -34,7 +34,7 @@ class Metric(NamedTuple):
     measure: Measure | None
     figure: Callable[[Sums], Any]
     compared: bool = True  # Whether the report tests its differences between systems.
-    best: Callable[[Iterable[float]], float] | None = None  # max or min, where one is better.
+    better: Literal[1, 0, -1] = 0  # 1 where higher is better, and -1 where lower is.
 
 
 def averaged(name: str, label: str, score: Callable[[Pair, str], float], compared: bool = True) -> Metric:
@@ -94,12 +94,12 @@ def _pointed(*parts: str) -> Callable[[Sums], Any]:
 
 
 METRICS = (
-    Metric("rouge1", "ROUGE-1", "results", _rouge, _mean("rouge1"), best=max),
-    Metric("rouge2", "ROUGE-2", "results", _rouge, _mean("rouge2"), best=max),
-    Metric("rougeL", "ROUGE-L", "results", _rouge, _mean("rougeL"), best=max),
-    Metric("bertscore", "BERTScore", "results", None, _mean("bertscore"), best=max),
-    Metric("ppl_piece", "PPL per piece", "results", None, _perplexity("pieces"), best=min),
-    Metric("ppl_word", "PPL per word", "results", None, _perplexity("words"), best=min),
+    Metric("rouge1", "ROUGE-1", "results", _rouge, _mean("rouge1"), better=1),
+    Metric("rouge2", "ROUGE-2", "results", _rouge, _mean("rouge2"), better=1),
+    Metric("rougeL", "ROUGE-L", "results", _rouge, _mean("rougeL"), better=1),
+    Metric("bertscore", "BERTScore", "results", None, _mean("bertscore"), better=1),
+    Metric("ppl_piece", "PPL per piece", "results", None, _perplexity("pieces"), better=-1),
+    Metric("ppl_word", "PPL per word", "results", None, _perplexity("words"), better=-1),
     Metric("nn1", "NN-1", "abstraction", novel_counts, _share("novel1", "ngrams1")),
     Metric("nn2", "NN-2", "abstraction", novel_counts, _share("novel2", "ngrams2")),
     Metric("nn3", "NN-3", "abstraction", novel_counts, _share("novel3", "ngrams3")),

@@ -67,6 +67,10 @@ class Estimate:
         interval = self.interval
         return 0 if interval is None else (interval.low > 0) - (interval.high < 0)
 
+    def beats(self, other: "Estimate", better: int = 1) -> bool:
+        """Whether the paired interval shows this figure to be the higher (1), or the lower (-1)."""
+        return (self - other).direction * better > 0
+
 
 def resampled_sums(columns: Floats) -> Floats:
     """Each column's sum in each resample of the rows: (N,C) -> (RESAMPLES,C). Only N decides the draws."""

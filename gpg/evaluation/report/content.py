@@ -89,8 +89,9 @@ def _results(studies: Sequence[Study]) -> Iterator[Block]:
         "ROUGE-2 counts shared word pairs, and ROUGE-L the longest shared sequence; higher is better. "
         "Perplexity (PPL) is how surprised a model is by the references, per word or per piece of its "
         "vocabulary; lower is better. The lead baseline is the opening of the source, and k is the number of "
-        "source positions that training lets a token point at. The best figure of a column is bold, and "
-        "ranges are 95% intervals. With several seeds, a figure is their mean ± standard deviation."
+        "source positions that training lets a token point at. A figure is bold only if paired tests show "
+        "it to be better than every other in its column. Ranges are 95% intervals. With several seeds, a "
+        "figure is their mean ± standard deviation."
     )
     metrics = names_in("results")
     yield from _filled((tables.figures_table(s, metrics) for s in studies), "This run has no results.")

@@ -1,10 +1,10 @@
-"""The report's first sentences: what was compared, which model is best, and how far it is from the paper."""
+"""The report's first sentences: which model beats which, and how the run differs from the paper's."""
 
 from collections.abc import Iterator, Sequence
 
 from gpg.evaluation.paper import PAPER
 from gpg.evaluation.report.page import Block, Bullets, Notice, Paragraph
-from gpg.evaluation.study import BASELINE, PAPERS_BACKBONE, Study
+from gpg.evaluation.study import BASELINE, PAPERS_BACKBONE, Figures, Study
 
 MODELS = {
     "seq2seq": "generates every word from its vocabulary",
@@ -15,14 +15,38 @@ MODELS = {
 _PAPER_PROFILE = "paper"
 
 
-def _best(study: Study) -> str:
-    scores = {name: study.systems[name]["rouge1"].value for name in MODELS if name in study.systems}
+def _listed(names: Sequence[str], conjunction: str) -> str:
+    return f"{', '.join(names[:-1])} {conjunction} {names[-1]}" if len(names) > 1 else names[0]
+
+
+def _against_lead(study: Study, scores: Figures) -> str:
+    if "lead" not in study.systems:
+        return "this run has no lead baseline."
+    lead = study.systems["lead"]["rouge1"]
+    baseline = f"the lead baseline, which is the opening of the source and has ROUGE-1 {lead.value:.2f}"
+    if lead.interval is None:
+        return f"there are too few test pairs to tell whether any model beats {baseline}."
+    winners = [name for name, score in scores.items() if score.beats(lead)]
+    return f"{_listed(winners or ['no model'], 'and')} {'beat' if len(winners) > 1 else 'beats'} {baseline}."
+
+
+def _among_models(scores: Figures) -> str:
+    top = max(scores, key=lambda name: scores[name].value)
+    score = f"ROUGE-1 {scores[top].value:.2f}"
+    if len(scores) == 1:
+        return f"{top} is the only model, and has {score}."
+    if close := [name for name in scores if name != top and not scores[top].beats(scores[name])]:
+        return (
+            f"No model is ahead of all others: {top} has {score}, but does not beat {_listed(close, 'or')}."
+        )
+    return f"{top} is the best of the models, with {score}."
+
+
+def _verdict(study: Study) -> str:
+    scores = {name: study.systems[name]["rouge1"] for name in MODELS if name in study.systems}
     if not scores:
         return f"On {study.corpus}, this run has no model."
-    best, lead = max(scores, key=scores.__getitem__), study.systems.get("lead")
-    verb = "scores best, with" if len(scores) > 1 else "is the only model, and has"
-    baseline = f" The opening of the source alone has {lead['rouge1'].value:.2f}." if lead else ""
-    return f"On {study.corpus}, {best} {verb} ROUGE-1 {scores[best]:.2f}.{baseline}"
+    return f"On {study.corpus}, {_against_lead(study, scores)} {_among_models(scores)}"
 
 
 def _gain(study: Study) -> str:
@@ -85,9 +109,10 @@ def _notice(profile: str, studies: Sequence[Study]) -> Notice:
 
 
 def opening(profile: str, studies: Sequence[Study]) -> Iterator[Block]:
+    yield Bullets([" ".join(say(study) for say in (_verdict, _gain, _papers_gain)) for study in studies])
     models = [f"{name} {does}." for name, does in MODELS.items() if any(name in s.systems for s in studies)]
     purpose = "This run trains summarizers and compares them on held-out test pairs."
     measure = "ROUGE-1, from 0 to 100, counts the words that a summary shares with a person's reference."
-    yield Paragraph(" ".join([purpose, *models, measure]))
-    yield Bullets([" ".join(say(study) for say in (_best, _gain, _papers_gain)) for study in studies])
+    test = "One system beats another only if the 95% interval of their paired difference leaves out zero."
+    yield Paragraph(" ".join([purpose, *models, measure, test]))
     yield _notice(profile, studies)

@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterator, Sequence
+from itertools import combinations, product
 
 from gpg.evaluation.claims import judge_claims
 from gpg.evaluation.metrics import METRICS
@@ -75,6 +76,13 @@ def _comparisons(study: Study) -> Iterator[Row]:
             yield [system, BASELINE, metric, *_finding(difference)]
 
 
+def _pairwise(study: Study) -> Iterator[Row]:
+    """The tests behind the opening and the bold figures of the results."""
+    for (other, system), metric in product(combinations(study.runs, 2), METRICS):
+        if metric.better and (difference := study.difference(system, other, metric.name)):
+            yield [system, other, metric.name, *_finding(difference)]
+
+
 def _ablations(study: Study) -> Iterator[Row]:
     for name, one in study.ablations.items():
         model = name, one.candidates, one.relation, one.run.k, one.run.seed
@@ -133,6 +141,7 @@ _SHEETS = {
     "k_sweep.csv": (("k", *_SWEPT, "seed", "budget", "baseline_ppl_word"), _sweep),
     "summary.csv": (_SUMMARY, _summary),
     "comparisons.csv": (("variant", "baseline", "metric", *_TEST, "finding"), _comparisons),
+    "pairwise.csv": (("variant", "baseline", "metric", *_TEST, "finding"), _pairwise),
     "ablations.csv": ((*_ABLATED, *_BESIDE), _ablations),
     "test_sets.csv": (("test_set", *_SUMMARY, *_BESIDE, "test_pairs", "seen_sources"), _test_sets),
     "claims.csv": (("claim", "verdict", "check", "metric", *_TEST, "check_verdict"), _claims),

@@ -1,7 +1,6 @@
 """The tables of the report's page."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any
 
 from gpg.evaluation.analysis import EditCount
 from gpg.evaluation.claims import Check, judge_claims
@@ -13,8 +12,8 @@ from gpg.evaluation.significance import Estimate, Interval, estimate
 from gpg.evaluation.study import BASELINE, LABELS, MAIN, PAPERS_BACKBONE, Ablated, Figures, Study
 
 ABSENT = Cell("–", tone="muted")
-# What picks a column's best figure. Those that are no metric of summaries are scores of alignment.
-BEST: dict[str, Any] = dict.fromkeys(LABELS, max) | {metric.name: metric.best for metric in METRICS}
+# 1 where a higher figure is better, and -1 where a lower one is. Scores of alignment are no metrics.
+BETTER = dict.fromkeys(LABELS, 1) | {metric.name: metric.better for metric in METRICS}
 _ABLATED = ("rouge1", "rouge2", "rougeL", "ppl_word", "nn2", "point_total")
 _FURTHER = ("rouge1", "rouge2", "rougeL", "nn1", "nn2", "nn3", "length")
 _LINKED = (*PRECISIONS, *TRACE_FIGURES)
@@ -57,19 +56,17 @@ def grid(
     metrics: Sequence[str],
     show: Callable[[Estimate], Cell] = figure_cell,
 ) -> Table:
-    """Leaves out the rows and columns that have no figure, and marks the best figure of a column."""
+    """Leaves out the rows and columns that have no figure, and marks a figure that beats all others."""
     rows = [(name, figures) for name, figures in rows if figures.keys() & metrics]
     metrics = [metric for metric in metrics if any(metric in figures for _, figures in rows)]
     cells = [
         [name, *(show(figures[m]) if m in figures else ABSENT for m in metrics)] for name, figures in rows
     ]
     for column, metric in enumerate(metrics if show is figure_cell else (), 1):
-        values = {
-            row: round(found[metric].value, 2) for row, (_, found) in enumerate(rows) if metric in found
-        }
-        if BEST.get(metric) and len(set(values.values())) > 1:
-            best = BEST[metric](values.values())
-            for row in (row for row in values if values[row] == best):
+        by_row = {row: figures[metric] for row, (_, figures) in enumerate(rows) if metric in figures}
+        for row, figure in by_row.items():
+            others = [other for place, other in by_row.items() if place != row]
+            if others and all(figure.beats(other, BETTER[metric]) for other in others):
                 cells[row][column] = cells[row][column]._replace(tone="best")
     return Table(caption, [corner, *(LABELS[metric] for metric in metrics)], cells)
 
