@@ -16,6 +16,7 @@ from tokenizers import normalizers
 from gpg.files import read_json, write_json
 from gpg.text.casing import Casing
 from gpg.text.lexicon import Lexicon
+from gpg.text.style import Style
 from gpg.text.words import Span
 
 FILES = ("tokenizer.json", "casing.json", "lexicon.json")
@@ -38,6 +39,7 @@ class DecodedWord(NamedTuple):
 class Tokenizer(ABC):
     pad: int
     end: int
+    style: Style | None = None  # Only a lower-casing one has any, and none of the first two releases.
     files: tuple[str, ...] = FILES
 
     def __init__(
@@ -49,12 +51,16 @@ class Tokenizer(ABC):
     def load(cls, folder: Path) -> Self:
         backend = tokenizers.Tokenizer.from_str((folder / FILES[0]).read_text(encoding="utf-8"))
         casing = read_json(folder / FILES[1])
-        return cls(backend, casing and Casing(**casing), Lexicon(read_json(folder / FILES[2])))
+        tokenizer = cls(backend, casing and Casing(**casing), Lexicon(read_json(folder / FILES[2])))
+        tokenizer.style = Style.load(folder)
+        return tokenizer
 
     def save(self, folder: Path) -> None:
         (folder / FILES[0]).write_text(self._backend.to_str(), encoding="utf-8")
         write_json(folder / FILES[1], self.casing and self.casing.model_dump())
         (folder / FILES[2]).write_text(json.dumps(sorted(self.lexicon.words)), encoding="utf-8")
+        if self.style:
+            self.style.save(folder)
 
     def __len__(self) -> int:
         return self._backend.get_vocab_size()

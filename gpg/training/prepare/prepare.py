@@ -21,6 +21,7 @@ from gpg.text.casing import Casing
 from gpg.text.lexicon import Lexicon
 from gpg.text.pairs import SPLITS, Pair, load_pairs, split_file, write_pairs
 from gpg.text.store import chunks, write_ragged
+from gpg.text.style import Style
 from gpg.text.tokenizer import LearnedTokenizer, Tokenizer
 from gpg.text.words import plain, words
 from gpg.training.prepare.embeddings import pretrained_table
@@ -30,6 +31,7 @@ log = logging.getLogger(__name__)
 
 # The vocabulary of a larger corpus is learned from an even sample of this size.
 VOCABULARY_PAIRS = 50_000
+STYLE_PAIRS = 10_000
 UNFIT_PIECES_PER_WORD = 3
 _IN_TEST = "in both validation and test"
 
@@ -41,8 +43,8 @@ def prepare_corpus(
     with new_folder(out) as folder:
         pairs, dropped = _write_clean_pairs(raw, folder)
 
-        def sample() -> Iterator[Pair]:
-            every = math.ceil(pairs["train"] / VOCABULARY_PAIRS)
+        def sample(most: int = VOCABULARY_PAIRS) -> Iterator[Pair]:
+            every = math.ceil(pairs["train"] / most)
             return islice(load_pairs(split_file(folder, "train")), 0, None, every)
 
         def sample_texts() -> Iterator[str]:
@@ -62,6 +64,7 @@ def prepare_corpus(
         tokenizer.lexicon = Lexicon(
             chain(tokenizer.lexicon.words, chain.from_iterable(map(tokenizer.split, rows)))
         )
+        tokenizer.style = None  # That of a model to be fine-tuned is another corpus's.
         tokenizer.save(folder)
         _warn_if_unfit(tokenizer, [pair.source for pair in islice(sample(), 1000)])
         if settings.embeddings:
@@ -85,6 +88,9 @@ def prepare_corpus(
         manifest |= {"pad": tokenizer.pad, "architecture": architecture and architecture.model_dump()}
         used = filter(None, [settings.embeddings, settings.backbone if architecture else None])
         manifest["revisions"] = {name: resolved_revision(name) for name in used}
+        # The hash keys the alignment cache, on which letter case has no bearing. So the style comes after it.
+        if settings.lowercase and (style := Style.learn(list(sample(STYLE_PAIRS)))):
+            style.save(folder)
         write_manifest(folder / "prepared.json", FORMAT_VERSION, manifest)
     log.info(
         "Prepared %s pairs, with %d pieces. Dropped: %s. Cut to length: %s.",

@@ -1,0 +1,161 @@
+"""The letter case of a corpus's summaries, for a model that writes in lower case.
+
+A word gets its case in two steps. Its *spelling* is what it has inside a sentence: "NATO", "Oslo" or "mill".
+The *style* then says whether an ordinary word, one that is spelled in lower case, gets a capital where it
+stands: at the start, after a colon, or as in Title Case nearly everywhere.
+"""
+
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import TYPE_CHECKING, Literal, NamedTuple, Self
+
+import regex
+
+from gpg.files import read_manifest, write_manifest
+from gpg.settings.schema import Settings
+from gpg.text.pairs import Pair
+from gpg.text.sentences import sentences
+from gpg.text.traced_words import caseless
+from gpg.text.words import Span, is_punctuation, word_spans
+
+if TYPE_CHECKING:
+    from gpg.text.segments import Words
+
+FILE, FORMAT_VERSION = "style.json", 1
+Case = Literal["sentence", "title", "lower", "upper"]
+START = "^"
+# A word or a place is learned from this many cases or more.
+ENOUGH = 3
+# After one of these, a word may have a capital whatever it is.
+_OPENING = regex.compile(r"^\^|[.?!:…].* |[\"“‘\n]")
+_INNER_WORD = regex.compile(r"(?<=[\w,;] )\w+")
+_ENCLOSING = regex.compile(r"[\p{Quotation_Mark}()\[\]]")
+
+
+class _Word(NamedTuple):
+    number: int  # Among the text's words and marks.
+    text: str
+    gap: str  # The marks and spaces since the last word, after START if there is none.
+    place: str  # The same, as far as a style depends on it.
+
+
+def _words(text: str, spans: Sequence[Span]) -> Iterator[_Word]:
+    done, last = 0, ""
+    for number, (start, end) in enumerate(spans):
+        word = unicodedata.normalize("NFC", text[start:end])
+        if not is_punctuation(word):
+            gap = text[done:start] if last else START + text[:start]
+            yield _Word(number, word, gap, _place(last, gap))
+            done, last = end, word
+
+
+def _place(last: str, gap: str) -> str:
+    if not last:
+        return START
+    if gap == "." and len(last) == 1:  # As in U.S., and unlike Amazon.com.
+        return "initial"
+    if gap.startswith(". ") and len(sentences(f"{last}. next")) == 1:  # After an abbreviation.
+        return " "
+    return regex.sub(r"\s+", " ", _ENCLOSING.sub("", gap)) if " " in gap else gap
+
+
+def _mostly(cases: Iterable[tuple[str, bool]]) -> dict[str, bool]:
+    """For each key that has enough cases, whether most are true."""
+    by_key = defaultdict(list)
+    for key, case in cases:
+        by_key[key].append(case)
+    return {key: fmean(found) > 0.5 for key, found in sorted(by_key.items()) if len(found) >= ENOUGH}
+
+
+def _is_title(words: Sequence[_Word]) -> bool:
+    """Short words say little, since Title Case leaves many of them alone."""
+    capitals = [word.text[0].isupper() for word in words if word.place == " " and len(word.text) > 3]
+    return bool(capitals) and fmean(capitals) > 0.75
+
+
+class Style(Settings):
+    case: Case
+    ordinary: frozenset[str]  # The words that sources mostly spell in lower case.
+    small: frozenset[str]  # Those that Title Case leaves alone, such as "of".
+    # By place: whether an ordinary word gets a capital there, and whether a small one does.
+    capital: dict[str, bool]
+    small_capital: dict[str, bool]
+
+    @classmethod
+    def learn(cls, pairs: Sequence[Pair]) -> Self | None:
+        """The style of most of the summaries. A lower-cased corpus has none to teach."""
+        texts = [pair.summary for pair in pairs]
+        if fmean(text != text.lower() for pair in pairs for text in (pair.source, pair.summary)) < 0.25:
+            return None
+        forms = Counter(form for pair in pairs for form in _INNER_WORD.findall(pair.source))
+        usual = {form.lower(): form for form, _ in reversed(forms.most_common())}
+        ordinary = frozenset(form for form in usual.values() if form.islower())
+
+        summaries = [list(_words(text, word_spans(text))) for text in texts]
+        in_title_case = fmean(map(_is_title, summaries)) > 0.5
+        typical = (words for words in summaries if _is_title(words) == in_title_case)
+        seen = [(w.place, w.text.lower(), w.text[0].isupper()) for words in typical for w in words]
+        seen = [(place, word, capital) for place, word, capital in seen if word in ordinary]
+        by_word = _mostly((word, capital) for place, word, capital in seen if place == " ")
+        small = frozenset(word for word, capital in by_word.items() if in_title_case and not capital)
+        case: Case = "title" if in_title_case else "sentence"
+        if fmean(map(str.isupper, texts)) > 0.9:
+            case = "upper"
+        elif fmean(map(str.islower, texts)) > 0.9:
+            case = "lower"
+        return cls(
+            case=case,
+            ordinary=ordinary,
+            small=small,
+            capital=_mostly((place, capital) for place, word, capital in seen if word not in small),
+            small_capital=_mostly((place, capital) for place, word, capital in seen if word in small),
+        )
+
+    def save(self, folder: Path) -> None:
+        in_order = {"ordinary": sorted(self.ordinary), "small": sorted(self.small)}
+        write_manifest(folder / FILE, FORMAT_VERSION, self.model_dump() | in_order)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self | None:
+        return cls(**read_manifest(folder / FILE, FORMAT_VERSION)) if (folder / FILE).exists() else None
+
+    def apply(
+        self, source: "Words", summary: "Words", copied_from: Sequence[Span | None], names: Mapping[str, str]
+    ) -> list[str]:
+        """The summary's words in this style. `names` has the corpus's spellings, by their lower case."""
+        cased = summary.words()
+        if self.case in ("lower", "upper"):
+            return [word.lower() if self.case == "lower" else word.upper() for word in cased]
+        inner, in_source = self._source_spellings(source, names)
+        for word in _words(summary.text, summary.spans):
+            # The very word that was copied says most, then the same word elsewhere, then the corpus.
+            origin = copied_from[word.number]
+            spelled = inner[origin] if origin in inner else in_source.get(caseless(word.text))
+            if spelled is None:
+                spelled = word.text if word.text in self.ordinary else names.get(word.text, word.text)
+            if spelled.islower() and self._gets_capital(spelled, word.place):
+                spelled = spelled[0].title() + spelled[1:]
+            cased[word.number] = spelled
+        return cased
+
+    def _source_spellings(
+        self, source: "Words", names: Mapping[str, str]
+    ) -> tuple[dict[Span, str], dict[str, str]]:
+        """The words that stand inside a sentence, by their spans, and how the source spells each word."""
+        words = list(_words(source.text, source.spans))
+        inner = {source.spans[word.number]: word.text for word in words if not _OPENING.search(word.gap)}
+        spellings = {}
+        for word in words:
+            # Of the words that only open sentences, one that the corpus does not know may be a name.
+            if (key := caseless(word.text)) not in self.ordinary:
+                spellings[key] = names.get(key, word.text)
+        spellings |= {caseless(form): form for form, _ in reversed(Counter(inner.values()).most_common())}
+        return inner, spellings
+
+    def _gets_capital(self, word: str, place: str) -> bool:
+        if word in self.small:
+            return self.small_capital.get(place, place == START)
+        return self.capital.get(place, place == START or (self.case == "title" and place.endswith(" ")))

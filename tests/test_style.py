@@ -1,0 +1,93 @@
+"""Letter case follows the corpus's summaries."""
+
+import pytest
+import toy
+from hypothesis import given
+from test_provenance import TEXTS, seeded
+
+from gpg.api.model import Model
+from gpg.files import read_json
+from gpg.model.folder import TrainedModel
+from gpg.settings.schema import PrepareSettings
+from gpg.text.casing import Casing
+from gpg.text.pairs import SPLITS, Pair, split_file, write_pairs
+from gpg.text.segments import Words
+from gpg.text.style import FILE, Style
+from gpg.text.tokenizer import load_tokenizer
+from gpg.text.traced_words import caseless, traced_word_spans
+from gpg.tracing.words import Summary, Word, respell
+from gpg.training.prepare.prepare import prepare_corpus
+
+SOURCE = "We map the flow of grain in Oslo, a study of an old mill's use of $k$ rules, and so do others."
+TITLE = "A Study of the Mill's $k$ Rules: The Flow of Grain in Oslo"
+SENTENCE = "A study of the mill's $k$ rules: the flow of grain in Oslo"
+
+
+def cased(pairs, source, summary):
+    """Each word is taken to be copied from its first occurrence."""
+    read, first = Words(source, traced_word_spans(source)), {}
+    for word, span in zip(read.words(), read.spans, strict=True):
+        first.setdefault(caseless(word), span)
+    words = tuple(
+        Word(summary[start:end], "copied", first.get(caseless(summary[start:end])), 1, (start, end))
+        for start, end in traced_word_spans(summary)
+    )
+    result = respell(read, Summary(summary, words), Casing.learn(pairs), Style.learn(pairs))
+    assert all(result.summary[slice(*word.summary_span)] == word.text for word in result.words)
+    return result.summary
+
+
+def corpus(*summaries):
+    return [Pair("", SOURCE, summary) for summary in summaries * 3]
+
+
+@pytest.mark.parametrize(
+    ("summaries", "expected"),
+    [
+        ([TITLE, TITLE, SENTENCE], "The Flow of mRNA in Zork's $k$ Tanks: A Study in Oslo"),
+        ([TITLE, SENTENCE, SENTENCE], "The flow of mRNA in Zork's $k$ tanks: a study in Oslo"),
+        ([TITLE.upper()], "THE FLOW OF MRNA IN ZORK'S $K$ TANKS: A STUDY IN OSLO"),
+        ([TITLE.lower()], "the flow of mrna in zork's $k$ tanks: a study in oslo"),
+    ],
+)
+def test_a_summary_takes_the_style_of_most_of_the_corpus(summaries, expected):
+    source = "Zork has tanks. In them, we watch the mRNA. Flow is slow."
+    assert cased(corpus(*summaries), source, expected.lower()) == expected
+
+
+def test_a_copy_keeps_the_case_that_it_has_inside_a_sentence():
+    source = "Mr. Mill sold the U.S. rights. Grain fell at Old Forge."
+    expected = "Old Forge grain in U.S. study"
+    assert cased(corpus(SENTENCE), source, expected.lower()) == expected
+
+
+def test_a_lower_cased_corpus_has_no_style():
+    assert Style.learn([Pair("", SOURCE.lower(), TITLE.lower())] * 3) is None
+
+
+@seeded
+@given(source=TEXTS, summary=TEXTS)
+def test_a_style_changes_nothing_but_letter_case(source, summary):
+    found = cased(corpus(TITLE), source, summary.lower())
+    assert caseless(found.upper()) == caseless(summary.lower().upper())
+
+
+def test_the_style_reaches_the_model_but_not_the_hash_that_keys_the_alignment(trained, tmp_path, monkeypatch):
+    pairs = [Pair(one.id, one.source.capitalize(), one.summary.title()) for one in toy.pairs(90)]
+    (tmp_path / "raw").mkdir()
+    for number, split in enumerate(SPLITS):
+        write_pairs(split_file(tmp_path / "raw", split), pairs[number::3])
+    settings = PrepareSettings(vocabulary_size=600, max_source=40)
+    prepare_corpus(tmp_path / "raw", tmp_path / "with", settings)
+    style = load_tokenizer(tmp_path / "with").style
+    monkeypatch.setattr(Style, "learn", lambda _: None)
+    prepare_corpus(tmp_path / "raw", tmp_path / "without", settings)
+    assert not (tmp_path / "without" / FILE).exists()
+    assert read_json(tmp_path / "with/prepared.json") == read_json(tmp_path / "without/prepared.json")
+
+    stored = TrainedModel.load(trained("gpg"))
+    stored.tokenizer.style = style
+    stored.save(tmp_path / "model")
+    model = Model.load(tmp_path / "model")
+    (result,) = toy.summarize(model, [pairs[0].source], model.config.decode)
+    assert result.summary.istitle()
