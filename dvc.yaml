@@ -171,11 +171,21 @@ stages:
       - runs/training/${item.corpus}/${item.variant}
       - stages/export.py
       - gpg/api/model.py
+      - gpg/api/notices.py
       - gpg/decoding
+      # For the scores on the model's card.
+      - gpg/evaluation/likelihood.py
+      - gpg/evaluation/metrics.py
+      - gpg/evaluation/paper.py
+      - gpg/evaluation/record.py
+      - gpg/evaluation/rouge.py
+      - gpg/evaluation/significance.py
       - gpg/model
       - gpg/pipeline/plan.py
+      - gpg/pipeline/publishing/card.py
       - gpg/pipeline/publishing/export.py
       - gpg/pipeline/runs.py
+      - gpg/pipeline/scoring
       - gpg/settings
       - gpg/text
       - gpg/tracing

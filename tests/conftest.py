@@ -74,6 +74,7 @@ def workspace(prepared, tmp_path, monkeypatch):
     params.update(profile="smoke", corpora=["toy"])
     YAML().dump(params, tmp_path / "params.yaml")
     write_json(paths.survey_file("toy"), {})
+    write_json(paths.RAW / "toy/corpus.json", {"written": {}, "official_counts": None})
     return tmp_path
 
 

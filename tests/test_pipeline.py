@@ -140,6 +140,8 @@ def test_a_stage_reads_only_what_it_declares_or_a_stamp_covers(project):
         declared = [one["path"] for one in stages[name]["deps"] + stages[name]["outs"]]
         if any(path.startswith(("data/prepared", "runs")) for path in declared):
             declared += ["data/prepared", "data/survey", "data/start", "data/raw/toy/corpus.json"]
+        if name.startswith("export"):  # Like the store, these are checked by key. They only spare it work.
+            declared += ["runs/summaries", "runs/likelihood"]
         if "runs/evaluation" in declared:
             declared += ["runs/training"]
         read = set(map(Path, (project.folder.parent / "reads" / name).read_text().splitlines()))

@@ -2,8 +2,10 @@
 
 import csv
 import json
+import re
 import shutil
 from pathlib import Path
+from typing import get_args
 
 import pytest
 from projects import Project
@@ -11,11 +13,13 @@ from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 
 from gpg.evaluation.analysis import load_examples
-from gpg.files import read_json, write_json
+from gpg.files import read_json
 from gpg.pipeline import paths
 from gpg.pipeline.plan import Plan
+from gpg.pipeline.publishing.register import describe
 from gpg.pipeline.training.fit import train_here
 from gpg.pipeline.training.keys import planned_trainings
+from gpg.settings.params import Ablation
 from gpg.tracking import attachments
 from gpg.tracking.runs import Tracker
 from stages import align, analyse, evaluate, export, register, report, train
@@ -42,6 +46,15 @@ def interrupt_after_hours(name):
     save_file(tensors, checkpoint, metadata | {"progress": json.dumps(progress | {"seconds": HOURS})})
 
 
+def assert_fit_for_the_viewer(report):
+    sheets = {file.name: len(file.read_text().splitlines()) for file in report.glob("*.csv")}
+    assert "results.csv" in sheets and min(sheets.values()) > 1
+    markdown, html = (report / "README.md").read_text(), (report / "index.html").read_text()
+    assert "| ROUGE-1 |" in markdown and not re.search(r"\]\(|<\w+>|<!--", markdown)
+    assert all(link.startswith(("#", "data:")) for link in re.findall(r'(?:href|src|srcset)="([^"]*)', html))
+    assert set(re.findall(r"\w+\.csv", markdown + html)) == sheets.keys()
+
+
 def shown(project):
     """Checks what MLflow shows against the pipeline's outputs, and returns each run's duration."""
     client, durations = project.mlflow(), {}
@@ -59,11 +72,15 @@ def shown(project):
         written = (paths.SUMMARIES / "toy" / name / "test.jsonl").read_text().splitlines()
         by_id = {row["id"]: row["summary"] for row in map(json.loads, written)}
         assert len(table["data"]) == 4 and all(by_id[row[0]] == row[1] for row in table["data"])
+        assert {row[-1] for row in table["data"]} == {"drawn at random"}
+        assert run.data.tags[attachments.NOTE].startswith("A main run")
+        assert_fit_for_the_viewer(Path(client.download_artifacts(run_id, "report")))
 
     (version,) = client.search_model_versions()
     logged = client.get_logged_model(version.source.removeprefix("models:/"))
     assert json.loads(logged.tags["mlflow.modelVersions"]) == [{"name": version.name, "version": 1}]
-    assert version.description and client.get_registered_model(version.name).description
+    assert version.description == (paths.MODELS / "toy/pointer_gen/README.md").read_text()
+    assert client.get_registered_model(version.name).description
     scores = read_json(paths.evaluation_file("toy", "pointer_gen-1"))["test"]
     for name in ("rouge1", "bertscore"):
         assert float(version.tags[f"test_{name}"]) == pytest.approx(scores[name], abs=0.01)
@@ -75,7 +92,6 @@ def test_mlflow_is_right_after_a_first_run_a_rerun_a_resumed_second_seed_and_a_d
     plan, workspace, tiny_bert, no_plots, monkeypatch
 ):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", "")
-    write_json(paths.RAW / "toy/corpus.json", {"written": {}, "official_counts": None})
     project = Project(workspace)
 
     def repro():
@@ -92,6 +108,8 @@ def test_mlflow_is_right_after_a_first_run_a_rerun_a_resumed_second_seed_and_a_d
     )
     align.main("toy")
     first = repro()
+    (run,) = project.runs()  # An earlier report had a sheet that this one lacks.
+    project.mlflow().log_text(run.info.run_id, "corpus,ablation\n", "report/ablations.csv")
     assert repro() == first
     assert all(0 < float(row["bertscore"]) <= 100 for row in project.table())
     with (paths.REPORTS / "plots/validation_loss.csv").open() as file:
@@ -123,9 +141,16 @@ def quoted_in_a_new_store(workspace, monkeypatch, send_examples):
     Project(copy).set({"tracking.send_examples": send_examples})
     register.main()
     files = [file for file in Path("mlartifacts").rglob("*") if file.is_file()]
-    assert any(file.name == "index.html" for file in files)
+    assert_fit_for_the_viewer(next(file for file in files if file.name == "index.html").parent)
     source = load_examples(paths.examples_file("toy"))[0].source
     return any(source.encode() in file.read_bytes() for file in files)
+
+
+def test_every_run_says_what_it_is_for(plan):
+    runs = plan({"k_sweep": [2], "ablations": list(get_args(Ablation)), "profiles.smoke.sweep.budget": 0.5})
+    said = {name: describe(run) for name, run in runs.items()}
+    assert len(set(said.values())) == len(runs)
+    assert "k = 2, trained for 50% of" in said["sweep-2"] and "the baseline" in said["sweep-baseline"]
 
 
 def test_only_artifacts_in_a_folder_count_as_local(tmp_path, monkeypatch):

@@ -182,4 +182,5 @@ def write_bert(folder):
 def place_as_trained(run, model_folder):
     """Leaves a model as the stage that trains this run would."""
     shutil.copytree(model_folder, run.model_folder)
-    write_manifest(run.folder / "run.json", 1, {"curve": [], "precision": "fp32"})
+    write_manifest(run.folder / "run.json", 1, {"curve": [], "precision": "fp32", "best_step": 1})
+    write_manifest(run.folder / "result.json", 1, {"settings": {}})

@@ -37,7 +37,8 @@ def wrap(
         if pairs
         else news_pairs("wrap", "--pairs FILE with a few hundred texts and their summaries")
     )
-    wrapping.wrap(backbone, folder, teaching, _aligner_for(teaching, pairs or "news"), choose_device(device))
+    aligner, corpus = _aligner_for(teaching, pairs or "news"), wrapping.OWN_PAIRS if pairs else "`news`"
+    wrapping.wrap(backbone, folder, teaching, aligner, choose_device(device), corpus)
     log.info("Wrote %s. Try: gpgsum explain --model %s FILE", folder, folder)
 
 

@@ -6,6 +6,12 @@ CITATION = (
     "Shen, Zhao, Su and Klakow, “Improving Latent Alignment in Text Summarization by Generalizing the "
     "Pointer Generator”, EMNLP 2019"
 )
+MODELS = {
+    "seq2seq": "generates every word from its vocabulary",
+    "pointer_gen": "can also copy a source word",
+    "gpg": "can point at a source word and edit it (closure → closes)",
+    "gpg_ptr": "is gpg with no generator, so it points for every word",
+}
 COLUMNS = ("rouge1", "rouge2", "rougeL", "ppl_word", "nn1", "nn2", "nn3")
 ALIGNMENT = (
     "On 100 pairs of DUC 2004, which are other data, the paper has 36.1 for seq2seq, 43.5 for pointer_gen "

@@ -1,4 +1,4 @@
-"""The model folder: config.json, the tokenizer's files and model.safetensors.
+"""The model folder: config.json, the tokenizer's files, model.safetensors, and mostly a card, README.md.
 
 A model on a pretrained backbone may also have tracer/, and a wrapped one engine/. Version 1 had neither,
 and hashed only the tokenizer's files.
@@ -26,7 +26,7 @@ from gpg.text.tokenizer import FILES as TOKENIZER
 from gpg.text.tokenizer import Tokenizer, load_tokenizer
 
 FORMAT_VERSION = 2
-CONFIG, WEIGHTS = "config.json", "model.safetensors"
+CONFIG, WEIGHTS, CARD = "config.json", "model.safetensors", "README.md"
 TRACER, ENGINE = "tracer", "engine"
 
 
@@ -38,6 +38,7 @@ class TrainedModel(NamedTuple):
     network: Mixture
     tracer: Path | None = None  # The folder of what its tracer has learned,
     engine: Path | None = None  # and that of its weights in int8.
+    card: str | None = None
 
     def save(self, path: Path) -> None:
         """Replaces an earlier model there, and refuses to replace anything else."""
@@ -49,6 +50,8 @@ class TrainedModel(NamedTuple):
             for name, part in [(TRACER, self.tracer), (ENGINE, self.engine)]:
                 if part:
                     shutil.copytree(part, folder / name, copy_function=shutil.copyfile)
+            if self.card:
+                (folder / CARD).write_text(self.card, encoding="utf-8", newline="\n")
             hashes = {}
             for file in sorted(filter(Path.is_file, folder.rglob("*"))):
                 # safetensors writes files that only their owner can read.
@@ -73,7 +76,13 @@ class TrainedModel(NamedTuple):
         parts = {name.partition("/")[0] for name in hashes}
         tracer, engine = (path.absolute() / name if name in parts else None for name in (TRACER, ENGINE))
         check_forms(network.to(device).eval(), config.vocabulary_size)
-        return cls(config, load_tokenizer(path), network, tracer, engine)
+        return cls(config, load_tokenizer(path), network, tracer, engine, read_card(path))
+
+
+def read_card(path: Path) -> str | None:
+    """A README.md that config.json does not list is the user's own."""
+    is_ours = CARD in read_json(path / CONFIG).get("sha256", {}) and (path / CARD).is_file()
+    return (path / CARD).read_text(encoding="utf-8", errors="replace") if is_ours else None
 
 
 def check_replaceable(path: Path) -> None:
@@ -84,6 +93,8 @@ def check_replaceable(path: Path) -> None:
     ours: set[str] = set()
     if isinstance(manifest, dict) and {"format_version", "sha256"} <= manifest.keys():
         ours = {CONFIG, WEIGHTS, *manifest["sha256"]}
+        if (path / CARD).is_file() and manifest["sha256"].get(CARD) != file_hash(path / CARD):
+            ours.discard(CARD)  # The user has written in it.
     for found in sorted(path.rglob("*")):
         name = found.relative_to(path).as_posix()
         if name not in ours and (found.is_symlink() or not found.is_dir()):
@@ -100,7 +111,8 @@ def _read_config(path: Path) -> dict[str, Any]:
 
 
 def _check_files(folder: Path, hashes: Mapping[str, str]) -> None:
-    for name in sorted({*TOKENIZER, *hashes}):
+    # The card decides no result, so it may be edited or deleted.
+    for name in sorted({*TOKENIZER, *hashes} - {CARD}):
         if (folder / name).is_file() and hashes.get(name) == file_hash(folder / name):
             continue
         if name == WEIGHTS:

@@ -1,17 +1,21 @@
 """What makes MLflow a place to work: a run's corpus, examples and report, and a model's description."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import urlparse
 
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric
+from mlflow.exceptions import MlflowException
+from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
-from gpg.files import path_hash, write_json
+from gpg.files import path_hash, write_files, write_json
 from gpg.tracking.runs import Tracker, now
 
 EXAMPLES, REPORT = "examples.json", "report"
+NOTE = "mlflow.note.content"  # The tag that the UI shows as a description.
 
 
 def log_corpus(
@@ -42,8 +46,23 @@ def log_examples(tracker: Tracker, run_id: str, rows: Sequence[Mapping[str, obje
     )
 
 
-def log_report(tracker: Tracker, run_id: str, folder: Path) -> None:
-    _log_folder(tracker, run_id, folder, REPORT, "report_sha256")
+def log_report(tracker: Tracker, run_id: str, files: Mapping[str, bytes], left_out: Collection[str]) -> None:
+    """The files of `left_out` are removed, since an earlier report may have had them."""
+    with TemporaryDirectory() as folder:
+        write_files(Path(folder), files)
+        _log_folder(tracker, run_id, Path(folder), REPORT, "report_sha256")
+    client = tracker.client
+    for file in client.list_artifacts(run_id, REPORT):
+        if Path(file.path).name in left_out:
+            uri = client.get_run(run_id).info.artifact_uri
+            with suppress(MlflowException, NotImplementedError):  # Not every store lets a client delete.
+                get_artifact_repository(uri, client.tracking_uri).delete_artifacts(file.path)
+
+
+def describe_run(tracker: Tracker, run_id: str, description: str) -> None:
+    """A description that the user has written stays."""
+    if NOTE not in tracker.client.get_run(run_id).data.tags:
+        tracker.client.set_tag(run_id, NOTE, description)
 
 
 def _log_folder(tracker: Tracker, run_id: str, folder: Path, place: str | None, tag: str) -> None:
@@ -58,9 +77,9 @@ def _log_folder(tracker: Tracker, run_id: str, folder: Path, place: str | None, 
 
 
 def describe_version(
-    tracker: Tracker, name: str, number: str, of_model: str, of_version: str, scores: Mapping[str, float]
+    tracker: Tracker, name: str, number: str, of_model: str, scores: Mapping[str, float]
 ) -> None:
-    """Describes and scores a registered version, and links its logged model back to it.
+    """Describes a registered model, scores its version, and links the logged model back to that.
 
     A description that the user has written stays.
     """
@@ -68,8 +87,6 @@ def describe_version(
     version = client.get_model_version(name, number)
     if not client.get_registered_model(name).description:
         client.update_registered_model(name, of_model)
-    if not version.description:
-        client.update_model_version(name, number, of_version)
     for score, value in scores.items():
         if version.tags.get(score) != f"{value:.2f}":
             client.set_model_version_tag(name, number, score, f"{value:.2f}")
@@ -77,7 +94,7 @@ def describe_version(
     logged = client.get_logged_model(version.source.removeprefix("models:/"))
     tags = {
         "mlflow.modelVersions": json.dumps([{"name": name, "version": int(number)}]),
-        "mlflow.note.content": of_version,
+        NOTE: version.description,
     }
     if missing := {tag: value for tag, value in tags.items() if tag not in logged.tags}:
         client.set_logged_model_tags(logged.model_id, missing)

@@ -17,7 +17,7 @@ import gpg
 from gpg.api.model import Model
 from gpg.errors import DataError, first_line
 from gpg.files import checkout, file_hash, path_hash, read_json, value_hash
-from gpg.model.folder import CONFIG, ENGINE, WEIGHTS
+from gpg.model.folder import CARD, CONFIG, ENGINE, WEIGHTS, read_card
 from gpg.settings.schema import Name, parse
 from gpg.tracking.runs import Tracker, tracking
 from gpg.tracking.serving import signature
@@ -26,6 +26,7 @@ from gpg.tracking.serving import signature
 ALIAS = "workspace"
 # Holds the runs of models that were registered by hand.
 OUTSIDE_EXPERIMENT = "wrapped"
+LONGEST_DESCRIPTION = 5000  # Characters that MLflow's databases hold.
 PACKAGE = Path(gpg.__file__).parent
 # What a request imports. Our own code travels with the model: `gpg` on PyPI is GnuPG.
 REQUIREMENTS = (
@@ -60,8 +61,9 @@ def register(
             if not client.search_registered_models(f"name = '{name}'"):
                 client.create_registered_model(name)
             uri = _log_model(tracker, name, folder, run_id)
+            card = (read_card(folder) or "")[:LONGEST_DESCRIPTION]
             number = client.create_model_version(
-                name, uri, run_id, tags, model_id=uri.removeprefix("models:/")
+                name, uri, run_id, tags, description=card, model_id=uri.removeprefix("models:/")
             ).version
         if move_alias:
             client.set_registered_model_alias(name, ALIAS, number)
@@ -84,6 +86,8 @@ def _copy_own_files(folder: Path, target: Path) -> Path:
     for name in {CONFIG, WEIGHTS, *read_json(folder / CONFIG)["sha256"]}:
         if ".." in Path(name).parts or Path(name).is_absolute():
             raise DataError(f"{folder / CONFIG}: names {name}, which is outside the folder. Restore it.")
+        if name == CARD and not (folder / CARD).exists():
+            continue
         (target / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(folder / name, target / name)
     return target

@@ -2,16 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from gpg.evaluation.paper import PAPER
+from gpg.evaluation.paper import MODELS, PAPER
 from gpg.evaluation.report.page import Block, Bullets, Notice, Paragraph
 from gpg.evaluation.study import BASELINE, PAPERS_BACKBONE, Figures, Study
 
-MODELS = {
-    "seq2seq": "generates every word from its vocabulary",
-    "pointer_gen": "can also copy a source word",
-    "gpg": "can point at a source word and edit it (closure → closes)",
-    "gpg_ptr": "is gpg with no generator, so it points for every word",
-}
 _PAPER_PROFILE = "paper"
 
 

@@ -68,3 +68,24 @@ def files_without_quotes(report: Path) -> dict[str, bytes]:
         files[f"narrow/{name}"] = b64decode(url.partition(",")[2])
         html = html.replace(f'srcset="{url}"', f'srcset="narrow/{name}"', 1)
     return files | {"README.md": markdown.encode(), "index.html": html.encode()}
+
+
+def files_for_viewer(report: Path, may_quote: bool) -> dict[str, bytes]:
+    """A report's files for a viewer such as MLflow's, which shows one at a time and follows no link.
+
+    Its Markdown has no images and no HTML, so the examples and plots are in index.html alone.
+    """
+    files = {file.name: file.read_bytes() for file in sorted(report.iterdir()) if file.is_file()}
+    markdown, html = _EXAMPLES.sub("", files["README.md"].decode()), files["index.html"].decode()
+    if not may_quote:
+        files, html = files_without_quotes(report), _EXAMPLES.sub("", html)
+    empty = [name for name in SHEET_NAMES if files.get(name, b"").count(b"\n") == 1]
+    for name in empty:
+        markdown = markdown.replace(f", [{name}]({name})", "")
+        html = html.replace(f', <a href="{name}">{name}</a>', "")
+    markdown = re.sub(r"!\[(.*)\]\((\w+\.png)\)", r"Plot: \1. It is in `\2`, and in `index.html`.", markdown)
+    markdown = re.sub(r"\[(\w+\.\w+)\]\(\1\)", r"`\1`", markdown)
+    markdown = markdown.replace("\n", "\n\nThe whole page is `index.html`, beside this file.\n", 1)
+    html = re.sub(r'<a href="(\w+\.\w+)">\1</a>', r"\1", html)
+    kept = {name: content for name, content in files.items() if name not in empty and "/" not in name}
+    return kept | {"README.md": markdown.encode(), "index.html": html.encode()}

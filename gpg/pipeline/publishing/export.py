@@ -1,4 +1,4 @@
-"""Writes models/<corpus>/<variant>: the first seed's model, with the search settings of its evaluation."""
+"""Writes models/<corpus>/<variant>: the first seed's model, with its search settings and its card."""
 
 import logging
 from itertools import islice
@@ -13,6 +13,7 @@ from gpg.model.fallback import check_forms
 from gpg.model.folder import TrainedModel
 from gpg.pipeline import paths, records
 from gpg.pipeline.plan import Plan
+from gpg.pipeline.publishing.card import card_of
 from gpg.pipeline.results.code import code_hashes
 from gpg.pipeline.results.store import Result
 from gpg.pipeline.runs import Run
@@ -31,7 +32,7 @@ def export_model(plan: Plan, variant: str) -> None:
     at_work = Model(model)
     tracer = _tracer(plan, run, at_work) if at_work.tracer.learns else None
     config = model.config.model_copy(update={"decode": plan.profile.decode})
-    model._replace(config=config, tracer=tracer).save(folder)
+    model._replace(config=config, tracer=tracer, card=card_of(plan, run)).save(folder)
     log.info("Wrote %s.", folder)
 
 
@@ -47,7 +48,7 @@ def _tracer(plan: Plan, run: Run, model: Model) -> Path:
 
     settings = {"aligner": records.local_models("prepare", aligner) or aligner}
     inputs = {"model": path_hash(run.model_folder), "pairs": value_hash(pairs)}
-    code = code_hashes([__name__, *model.config.parts()])
+    code = code_hashes([__name__, *model.config.parts()], without=[card_of.__module__])
     result = Result("tracers", f"{plan.corpus}-{run.name}", None, settings, inputs, code)
     result.keep(make)
     return result.stored / "tracer"

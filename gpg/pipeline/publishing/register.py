@@ -3,14 +3,15 @@
 import logging
 import os
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from gpg.evaluation.analysis import ALIGNER_ALONE, Analysis, Example, load_examples
+from gpg.evaluation.paper import MODELS
 from gpg.evaluation.provenance import precisions
 from gpg.evaluation.record import Evaluation
-from gpg.evaluation.report.opening import MODELS
-from gpg.evaluation.report.report import files_without_quotes
-from gpg.files import checkout, write_files
+from gpg.evaluation.report.content import CHOSEN_AS
+from gpg.evaluation.report.report import files_for_viewer
+from gpg.evaluation.report.sheets import SHEET_NAMES
+from gpg.files import checkout
 from gpg.pipeline import paths
 from gpg.pipeline.plan import Plan
 from gpg.pipeline.runs import Run
@@ -26,8 +27,12 @@ log = logging.getLogger(__name__)
 
 # The figures that a registered version carries.
 SCORES = ("rouge1", "rouge2", "rougeL", "bertscore", "ppl_word")
-# As `gpgsum explain` marks them in a terminal.
-MARKS = {"copied": "{0}", "edited": "[{1} → {0}]", "generated": "<{0}>"}
+ABLATED = {
+    "own": "its candidates come from its own encoder",
+    "attention": "its candidates are the source positions that it attends to most",
+    "random": "its candidates are random source positions",
+    "separable": "it has the separable relation, which needs no candidates",
+}
 
 
 def register_all(params: Params) -> None:
@@ -63,22 +68,37 @@ def _register_corpus(tracker: Tracker, plan: Plan) -> None:
             # Search settings are tags: they can change without a new training, and params cannot.
             tags = {} if run.role == "sweep" else decode
             tracker.log_figures(run_id, figures | {"best_step": record["best_step"]}, tags)
+            attachments.describe_run(tracker, run_id, describe(run))
             attachments.log_corpus(tracker, run_id, corpus, prepared.folder, prepared.hash, prepared.pairs)
             may_quote = plan.params.tracking.send_examples or attachments.stay_here(tracker, run_id)
             if may_quote and (run.role == "main" or (run.role == "ablation" and run.side_study)):
                 attachments.log_examples(tracker, run_id, _example_rows(run, examples, seed))
             if run.role == "main":
-                _log_report(tracker, run_id, paths.REPORTS / profile, may_quote)
+                files = files_for_viewer(paths.REPORTS / profile, may_quote)
+                attachments.log_report(tracker, run_id, files, left_out=set(SHEET_NAMES) - files.keys())
             if run.role == "main" and run.seed == seed:
-                versions.append(_register_model(tracker, run, run_id, profile, prepared, figures))
+                versions.append(_register_model(tracker, run, run_id, profile, figures))
     log.info("Registered in MLflow: %s.", ", ".join(versions))
 
 
-def _log_report(tracker: Tracker, run_id: str, report: Path, may_quote: bool) -> None:
-    with TemporaryDirectory() as unquoted:
-        if not may_quote:
-            write_files(Path(unquoted), files_without_quotes(report))
-        attachments.log_report(tracker, run_id, report if may_quote else Path(unquoted))
+def describe(run: Run) -> str:
+    model = f"`{run.variant}` {MODELS[run.variant]}."
+    if run.role == "main":
+        return (
+            f"A main run. {model} Artifacts has the report, `report/index.html`, which compares the models."
+        )
+    if run.role == "ablation":
+        return (
+            f"An ablation: the main `gpg` of this seed, except that {ABLATED[str(run.ablation)]}. "
+            "A main run's report compares the two, under Ablations."
+        )
+    part = f"`gpg` with k = {run.k}" if run.k else "the baseline, which has no k"
+    return (
+        f"Part of the sweep over k, the number of source positions that a token may point at in training. "
+        f"This is {part}, trained for {run.budget:.0%} of a main run's steps. Compare its `test_ppl_word` "
+        "with the sweep's other runs, as `report/k.png` of a main run does. "
+        "It writes no summaries, so it has no ROUGE and no registered model."
+    )
 
 
 def _alignment_figures(analysis: Analysis, variant: str) -> dict[str, float]:
@@ -98,26 +118,20 @@ def _example_rows(run: Run, examples: list[Example], exported_seed: int) -> list
     for one in examples:
         rows.append({"id": one.id, "summary": written[one.row].summary, "reference": one.reference})
         if run.role == "main" and run.seed == exported_seed:
-            rows[-1]["[edited] <generated>"] = "".join(
-                before + MARKS[word.mode].format(word.text, origin)
-                for before, word, origin in one.marked(run.variant)
-            )
-        rows[-1] |= {"source": one.source, "chosen as": one.reason}
+            words = [(word.mode, word.text, origin) for _, word, origin in one.marked(run.variant)]
+            edited = (f"{origin} → {text}" for mode, text, origin in words if mode == "edited")
+            generated = (text for mode, text, _ in words if mode == "generated")
+            rows[-1] |= {"edited words": "; ".join(edited), "words with no source": " ".join(generated)}
+        rows[-1] |= {"source": one.source, "why this pair": CHOSEN_AS[one.reason]}
     return rows
 
 
-def _register_model(
-    tracker: Tracker, run: Run, run_id: str, profile: str, prepared: Prepared, figures: dict[str, float]
-) -> str:
+def _register_model(tracker: Tracker, run: Run, run_id: str, profile: str, figures: dict[str, float]) -> str:
     name, in_workspace = f"{run.corpus}-{profile}-{run.variant}", Path.cwd().resolve() == checkout()
     number = register(tracker, name, paths.MODELS / run.corpus / run.variant, run_id, in_workspace)
     of_model = (
         f"A summarizer of {run.corpus}, from the {profile} profile. {run.variant} {MODELS[run.variant]}."
     )
-    of_version = (
-        f"{run.label}: trained on {prepared.pairs['train']:,} pairs. "
-        f"Its tags have its scores. Try it: gpgsum summarize --model {name}/{number}"
-    )
     scores = {key: value for key, value in figures.items() if key.partition("_")[2] in SCORES}
-    attachments.describe_version(tracker, name, number, of_model, of_version, scores)
+    attachments.describe_version(tracker, name, number, of_model, scores)
     return f"{name}/{number}"

@@ -46,10 +46,14 @@ class Trial(NamedTuple):
         return TrainedModel.load(self.run.model_folder, choose_device(compute.device))
 
 
+def own_pairs(corpus: str) -> Splits:
+    prepared = Prepared.open(paths.PREPARED / corpus)
+    return {split: prepared.held_out(split)[1] for split in SPLITS[1:]}
+
+
 def held_out_pairs(corpus: str) -> dict[str | None, Splits]:
     """By test set."""
-    prepared = Prepared.open(paths.PREPARED / corpus)
-    found: dict[str | None, Splits] = {None: {split: prepared.held_out(split)[1] for split in SPLITS[1:]}}
+    found: dict[str | None, Splits] = {None: own_pairs(corpus)}
     for name, pairs in records.load(paths.intake_file("test_sets"), dict[str, list[Pair]]).items():
         found[name] = {"test": pairs}
     return found
