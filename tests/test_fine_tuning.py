@@ -8,7 +8,6 @@ from released import unpack
 from safetensors.torch import load_file
 
 from gpg.errors import ConfigError
-from gpg.files import write_json
 from gpg.pipeline import paths
 from gpg.pipeline.plan import Plan
 from gpg.pipeline.runs import WEIGHTS
@@ -24,7 +23,6 @@ CPU = ComputeSettings(device="cpu")
 def tuned(plan, workspace):
     """Runs the stages before `train`, and gives gpg's run."""
     toy.write_corpus(paths.RAW / "toy", train=32, held_out=4)
-    write_json(paths.RAW / "toy/corpus.json", {})
 
     def run(model, changes):
         planned = plan({"start_from": model} | changes)

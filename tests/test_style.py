@@ -61,6 +61,11 @@ def test_a_copy_keeps_the_case_that_it_has_inside_a_sentence():
     assert cased(corpus(SENTENCE), source, expected.lower()) == expected
 
 
+@pytest.mark.parametrize("source", ["So the U.S. told Mia.", "So Mia's U boat left."])
+def test_a_lone_letter_takes_its_case_from_its_place(source):
+    assert cased(corpus(SENTENCE), source, "mia's u.s. study") == "Mia's U.S. study"
+
+
 def test_a_lower_cased_corpus_has_no_style():
     assert Style.learn([Pair("", SOURCE.lower(), TITLE.lower())] * 3) is None
 

@@ -61,7 +61,7 @@ def pairs(count, seed=0):
 
 
 def write_corpus(folder: Path, train=600, held_out=30):
-    folder.mkdir(parents=True)
+    folder.mkdir(parents=True, exist_ok=True)
     made = pairs(train + 2 * held_out)
     splits = {"train": made[:train], "validation": made[train:-held_out], "test": made[-held_out:]}
     for split, rows in splits.items():

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 FILE, FORMAT_VERSION = "style.json", 1
 Case = Literal["sentence", "title", "lower", "upper"]
-START = "^"
+START, INITIAL = "^", "initial"  # Two places: before the first word, and after the "U." of "U.S.".
 # A word or a place is learned from this many cases or more.
 ENOUGH = 3
 # After one of these, a word may have a capital whatever it is.
@@ -55,8 +55,8 @@ def _words(text: str, spans: Sequence[Span]) -> Iterator[_Word]:
 def _place(last: str, gap: str) -> str:
     if not last:
         return START
-    if gap == "." and len(last) == 1:  # As in U.S., and unlike Amazon.com.
-        return "initial"
+    if gap == "." and len(last) == 1:
+        return INITIAL
     if gap.startswith(". ") and len(sentences(f"{last}. next")) == 1:  # After an abbreviation.
         return " "
     return regex.sub(r"\s+", " ", _ENCLOSING.sub("", gap)) if " " in gap else gap
@@ -138,6 +138,10 @@ class Style(Settings):
                 spelled = word.text if word.text in self.ordinary else names.get(word.text, word.text)
             if spelled.islower() and self._gets_capital(spelled, word.place):
                 spelled = spelled[0].title() + spelled[1:]
+            if word.gap.endswith(("'", "’")) and spelled in ("S", "T", "D", "M"):  # As in Mia's and don't.
+                spelled = spelled.lower()
+            elif word.place == INITIAL and len(spelled) == 1:
+                spelled = spelled.upper() if cased[word.number - 2].isupper() else spelled.lower()
             cased[word.number] = spelled
         return cased
 
