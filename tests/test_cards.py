@@ -29,7 +29,7 @@ def test_an_exported_card_has_the_scores_of_evaluate_which_does_no_work_twice(pl
     monkeypatch.setattr("gpg.pipeline.scoring.trials.Trial.load_model", None)
     evaluate.main("toy")
     figures = Evaluation.load(paths.evaluation_file("toy", "pointer_gen-1")).test
-    shown = dict(re.findall(r"^\| ([^|]+) \| (\d+\.\d+) \|", card, re.MULTILINE))
+    shown = dict(re.findall(r"^- ([^:]+): \*\*(\d+\.\d+)\*\*", card, re.MULTILINE))
     assert {"ROUGE-1", "PPL per word"} <= shown.keys()
     assert shown == {one.label: f"{figures[one.name]:.2f}" for one in METRICS if one.label in shown}
     assert all(said in card for said in ("`toy`, with", "`beam_size: 3`", "`max_steps: 76`", "seed 1"))

@@ -66,6 +66,14 @@ def test_a_lone_letter_takes_its_case_from_its_place(source):
     assert cased(corpus(SENTENCE), source, "mia's u.s. study") == "Mia's U.S. study"
 
 
+def test_a_word_is_not_respelled_as_another_that_only_folds_to_it():
+    pairs, source = corpus(SENTENCE), Words("die Maße", [(0, 3), (4, 8)])
+    assert Style.learn(pairs).apply(source, Words("a masse", [(0, 1), (2, 7)]), [None] * 2, {}) == [
+        "A",
+        "masse",
+    ]
+
+
 def test_a_lower_cased_corpus_has_no_style():
     assert Style.learn([Pair("", SOURCE.lower(), TITLE.lower())] * 3) is None
 

@@ -5,7 +5,7 @@ model always has the same card.
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +18,6 @@ def public_name(name: str) -> str:
     """Of a model that params.yaml or a command names: its name on the hub, but not its place on a disk."""
     is_local = Path(located(name)).exists() or not _HUB_NAME.fullmatch(name)
     return "a local model" if is_local else f"`{name}`"
-
-
-def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
 
 
 def settings_list(sections: Mapping[str, Mapping[str, Any]]) -> str:

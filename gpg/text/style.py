@@ -9,7 +9,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, mode
 from typing import TYPE_CHECKING, Literal, NamedTuple, Self
 
 import regex
@@ -18,7 +18,6 @@ from gpg.files import read_manifest, write_manifest
 from gpg.settings.schema import Settings
 from gpg.text.pairs import Pair
 from gpg.text.sentences import sentences
-from gpg.text.traced_words import caseless
 from gpg.text.words import Span, is_punctuation, word_spans
 
 if TYPE_CHECKING:
@@ -29,8 +28,9 @@ Case = Literal["sentence", "title", "lower", "upper"]
 START, INITIAL = "^", "initial"  # Two places: before the first word, and after the "U." of "U.S.".
 # A word or a place is learned from this many cases or more.
 ENOUGH = 3
-# After one of these, a word may have a capital whatever it is.
-_OPENING = regex.compile(r"^\^|[.?!:…].* |[\"“‘\n]")
+# The marks and spaces before a word. After some of them, it may have a capital whatever it is.
+_GAP = regex.compile(r"(?r)\W{0,8}")
+_OPENING = regex.compile(r"[.?!:…].* |[\"“‘\n]")
 _INNER_WORD = regex.compile(r"(?<=[\w,;] )\w+")
 _ENCLOSING = regex.compile(r"[\p{Quotation_Mark}()\[\]]")
 
@@ -38,16 +38,25 @@ _ENCLOSING = regex.compile(r"[\p{Quotation_Mark}()\[\]]")
 class _Word(NamedTuple):
     number: int  # Among the text's words and marks.
     text: str
-    gap: str  # The marks and spaces since the last word, after START if there is none.
+    gap: str  # The marks and spaces since the last word.
     place: str  # The same, as far as a style depends on it.
+
+
+def _composed(text: str, span: Span) -> str:
+    return unicodedata.normalize("NFC", text[slice(*span)])
+
+
+def _opens_sentence(text: str, span: Span) -> bool:
+    gap = _GAP.match(text, 0, span[0])
+    return gap.start() == 0 or _OPENING.search(gap[0]) is not None
 
 
 def _words(text: str, spans: Sequence[Span]) -> Iterator[_Word]:
     done, last = 0, ""
     for number, (start, end) in enumerate(spans):
-        word = unicodedata.normalize("NFC", text[start:end])
+        word = _composed(text, (start, end))
         if not is_punctuation(word):
-            gap = text[done:start] if last else START + text[:start]
+            gap = text[done:start]
             yield _Word(number, word, gap, _place(last, gap))
             done, last = end, word
 
@@ -129,13 +138,22 @@ class Style(Settings):
         cased = summary.words()
         if self.case in ("lower", "upper"):
             return [word.lower() if self.case == "lower" else word.upper() for word in cased]
-        inner, in_source = self._source_spellings(source, names)
+        in_source: dict[str, list[Span]] = defaultdict(list)
+        for span in source.spans:
+            in_source[_composed(source.text, span).lower()].append(span)
         for word in _words(summary.text, summary.spans):
-            # The very word that was copied says most, then the same word elsewhere, then the corpus.
             origin = copied_from[word.number]
-            spelled = inner[origin] if origin in inner else in_source.get(caseless(word.text))
-            if spelled is None:
-                spelled = word.text if word.text in self.ordinary else names.get(word.text, word.text)
+            lower = _composed(source.text, origin).lower() if origin else word.text
+            inner = [span for span in in_source[lower] if not _opens_sentence(source.text, span)]
+            # The very word that was copied says most, then the same word elsewhere, then the corpus.
+            if inner:
+                spans = [origin] if origin and origin in inner else inner
+                spelled = mode(_composed(source.text, span) for span in spans)
+            elif lower in self.ordinary:
+                spelled = lower
+            else:  # A word that only opens sentences, and that the corpus does not know, may be a name.
+                as_found = _composed(source.text, in_source[lower][0]) if in_source[lower] else lower
+                spelled = names.get(lower, as_found)
             if spelled.islower() and self._gets_capital(spelled, word.place):
                 spelled = spelled[0].title() + spelled[1:]
             if word.gap.endswith(("'", "’")) and spelled in ("S", "T", "D", "M"):  # As in Mia's and don't.
@@ -144,20 +162,6 @@ class Style(Settings):
                 spelled = spelled.upper() if cased[word.number - 2].isupper() else spelled.lower()
             cased[word.number] = spelled
         return cased
-
-    def _source_spellings(
-        self, source: "Words", names: Mapping[str, str]
-    ) -> tuple[dict[Span, str], dict[str, str]]:
-        """The words that stand inside a sentence, by their spans, and how the source spells each word."""
-        words = list(_words(source.text, source.spans))
-        inner = {source.spans[word.number]: word.text for word in words if not _OPENING.search(word.gap)}
-        spellings = {}
-        for word in words:
-            # Of the words that only open sentences, one that the corpus does not know may be a name.
-            if (key := caseless(word.text)) not in self.ordinary:
-                spellings[key] = names.get(key, word.text)
-        spellings |= {caseless(form): form for form, _ in reversed(Counter(inner.values()).most_common())}
-        return inner, spellings
 
     def _gets_capital(self, word: str, place: str) -> bool:
         if word in self.small:

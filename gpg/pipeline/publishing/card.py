@@ -7,7 +7,7 @@ from gpg.evaluation.paper import CITATION, MODELS
 from gpg.evaluation.record import Evaluation
 from gpg.evaluation.significance import estimate
 from gpg.files import read_json
-from gpg.model.card import public_name, settings_list, table, write_card
+from gpg.model.card import public_name, settings_list, write_card
 from gpg.pipeline import paths, records
 from gpg.pipeline.plan import Plan
 from gpg.pipeline.results.store import MANIFEST
@@ -55,15 +55,16 @@ def _scores(trial: Trial) -> str:
     evaluation = Evaluation(
         corpus=run.corpus, variant=run.variant, validation={}, test=figures_of(documents), documents=documents
     )
-    figures, rows = estimate([evaluation]), []
+    figures, lines = estimate([evaluation]), []
     for metric in (metric for metric in METRICS if metric.name in SCORES):
         value, low, high = figures[metric.name].with_bounds
-        rows.append([metric.label, f"{value:.2f}", "–" if low is None else f"{low:.2f} to {high:.2f}"])
+        interval = "" if low is None else f" ({low:.2f} to {high:.2f})"
+        lines.append(f"- {metric.label}: **{value:.2f}**{interval}")
     return (
         f"Of these very weights on the {len(written):,} test pairs, with the search settings below. "
         "PPL is perplexity. NN-n is the share (%) of its n-grams that the source lacks. Copied and Edited "
-        "are shares (%) of the references' tokens. The intervals cover the choice of test pairs, and not "
-        "the luck of training.\n\n" + table(["Figure", "Test", "95% interval"], rows)
+        "are shares (%) of the references' tokens. Ranges are 95% intervals, which cover the choice of test "
+        "pairs and not the luck of training.\n\n" + "\n".join(lines)
     )
 
 
