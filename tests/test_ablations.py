@@ -59,7 +59,7 @@ def test_an_ablation_shares_the_main_run_exactly_when_it_changes_nothing(runs_wi
 @pytest.mark.parametrize("name", ONLINE)
 def test_training_takes_its_candidates_from_the_ablations_aligner(runs_with, name):
     _, update = set_up(runs_with("some/bert")[f"ablation-{name}"], ComputeSettings())
-    assert update.candidates.func is ONLINE[name]
+    assert update.gradients.objective.candidates.func is ONLINE[name]
 
 
 @pytest.mark.parametrize(

@@ -157,9 +157,7 @@ def test_every_row_passed_over_is_counted(tmp_path, caplog):
     found = read(tmp_path, "a.csv", "Report\nsource,summary\na,b\n,\n\nsource,summary\nc,\n")
     assert found == [Pair("1", "a", "b"), Pair("2", "c", "")]
     assert [message.split(": skipped ")[1] for message in caplog.messages if "skipped" in message] == [
-        "1 row(s): above the header.",
-        "2 row(s): blank.",
-        "1 row(s): repeats the header.",
+        "1 row(s): above the header; 2 row(s): blank; 1 row(s): repeats the header."
     ]
 
 
