@@ -1,0 +1,132 @@
+"""Gives each sentence of a traced summary a risk, a verdict and reasons.
+
+An entailment model reads the sentence beside the passage that the trace points to. Rules add what it tends
+to miss. The constants were set on the half of RAGTruth that docs/checking.md does not report.
+"""
+
+import math
+from bisect import bisect_left
+from collections.abc import Collection, Sequence
+from typing import NamedTuple, Protocol
+
+from gpg.text.traced_words import folded
+from gpg.text.words import Span, is_punctuation
+from gpg.tracing.checking.findings import Finding, find
+from gpg.tracing.checking.language import unknown_language
+from gpg.tracing.checking.passages import Source, is_content, summary_spans
+from gpg.tracing.checking.results import Checked, Sentence, verdict_of
+from gpg.tracing.words import Summary, Word
+
+# Added to the entailment model's log-odds against a sentence.
+FOR_UNSOURCED_WORD, MOST_UNSOURCED_WORDS = 0.5, 8
+FOR_CHANGE = 3.0  # Of a number, a name or a negation.
+# The sum at which the risk is a half, and the rise in it that makes the odds e times as high.
+MIDDLE, SCALE = 3.0, 2.0
+
+# A chat model's opening, such as "Sure! Here is a summary of the article in 80 words:", has no other words.
+_ABOUT_THE_SUMMARY = frozenset(
+    """sure certainly okay summary summarized summarised summarize article passage text news story document
+    given provided following above below brief concise short key main points word words less fewer""".split()
+)
+
+
+class Judge(Protocol):
+    """What a check needs of an entailment model."""
+
+    languages: Sequence[str]
+
+    def doubts(self, pairs: Sequence[tuple[str, str]]) -> list[float]: ...
+
+
+class _Claim(NamedTuple):
+    """A sentence, with all that is known of it before the entailment model reads it."""
+
+    span: Span
+    rests_on: tuple[Span, ...]
+    findings: list[Finding]
+    passage: str = ""  # Empty where the model is not needed.
+    plain_risk: float = 0.0  # The risk in that case.
+    remark: str = ""
+
+
+def check(source_text: str, traced: Summary, judge: Judge | str) -> Checked:
+    """`judge` is the entailment model, or the reason that there is none."""
+    source, summary = Source(source_text), traced.summary
+    fault = judge if isinstance(judge, str) else language_fault(source_text, summary, judge.languages)
+    in_english = not language_fault(source_text, summary, ["en"])
+    starts = [word.summary_span[0] for word in traced.words]
+    claims = [
+        _claim(source, summary, span, traced.words[slice(*(bisect_left(starts, at) for at in span))], in_english)
+        for span in summary_spans(summary)
+    ]
+    if fault or isinstance(judge, str):
+        sentences = [_sentence(claim, None, f"no verdict: {fault}") for claim in claims]
+        return Checked(**vars(traced), risk=None, sentences=tuple(sentences))
+
+    asked = [claim for claim in claims if claim.passage]
+    doubts = judge.doubts([(claim.passage, summary[slice(*claim.span)]) for claim in asked])
+    doubt_at = {claim.span: doubt for claim, doubt in zip(asked, doubts, strict=True)}
+    sentences = [_judged(claim, doubt_at.get(claim.span)) for claim in claims]
+    risk = max((one.risk or 0.0 for one in sentences), default=0.0)
+    return Checked(**vars(traced), risk=risk, sentences=tuple(sentences))
+
+
+def language_fault(source: str, summary: str, known: Collection[str]) -> str | None:
+    for name, text in [("source", source), ("summary", summary)]:
+        if language := unknown_language(text, known):
+            return f"the entailment model does not know the language of the {name} ({language})"
+    return None
+
+
+def _claim(source: Source, summary: str, span: Span, words: Sequence[Word], in_english: bool) -> _Claim:
+    texts = [word.text for word in words]
+    if _claims_nothing(texts):
+        return _Claim(span, (), [], remark="it claims nothing of the source")
+    if not source.words:
+        return _Claim(span, (), [], plain_risk=1.0, remark="the source is blank")
+    votes = source.votes(texts, [(word.source_span, word.support) for word in words if word.source_span])
+    is_copy = source.has_sentence(texts)
+    findings = find(source, summary, words) if in_english and not is_copy else []
+    named = [source.sentence_of[source.place(one.source_span)] for one in findings if one.source_span]
+    rests_on = tuple(source.sentences[one] for one in sorted({*source.main_sentences(votes), *named}))
+    if is_copy:
+        return _Claim(span, rests_on, [], remark="it stands in the source word for word")
+    return _Claim(span, rests_on, findings, source.passage(votes))
+
+
+def _claims_nothing(texts: Sequence[str]) -> bool:
+    if all(map(is_punctuation, texts)):
+        return True
+    keys = [folded(text) for text in texts]
+    content = [
+        key
+        for key, after in zip(keys, [*keys[1:], ""], strict=True)
+        if is_content(key) and not (key.isdigit() and after in ("words", "-"))
+    ]
+    return bool(content) and _ABOUT_THE_SUMMARY.issuperset(content) and keys[-1] in (":", "!", "*")
+
+
+def _judged(claim: _Claim, doubt: float | None) -> Sentence:
+    if doubt is None:
+        return _sentence(claim, claim.plain_risk, claim.remark)
+    unsourced = sum(len(one.summary_spans) for one in claim.findings if one.kind == "unsourced")
+    changed = any(one.kind != "unsourced" for one in claim.findings)
+    total = doubt + FOR_UNSOURCED_WORD * min(unsourced, MOST_UNSOURCED_WORDS) + FOR_CHANGE * changed
+    risk = 0.5 + 0.5 * math.tanh((total - MIDDLE) / SCALE / 2)  # The logistic function, safe from overflow.
+    if verdict_of(risk) == "supported":
+        return _sentence(claim._replace(findings=[]), risk, "the source bears it out" * (doubt <= 0))
+    return _sentence(claim, risk, "the source does not bear it out" * (doubt > 0))
+
+
+def _sentence(claim: _Claim, risk: float | None, remark: str) -> Sentence:
+    found = list(dict.fromkeys(one.reason for one in claim.findings))
+    reasons = [remark, *found] if risk is None else [*found, remark]
+    return Sentence(
+        claim.span,
+        claim.rests_on,
+        risk,
+        verdict_of(risk),
+        tuple(filter(None, reasons)),
+        doubted=tuple(sorted({span for one in claim.findings for span in one.summary_spans})),
+        differing=tuple(sorted({one.source_span for one in claim.findings if one.source_span})),
+    )
