@@ -87,6 +87,9 @@ def test_the_mouse_and_the_keyboard_light_a_words_source(page, trained):
 def test_the_page_shows_attention_and_the_edits_weighed(page, trained):
     (words,) = toy.explained(Model.load(trained("gpg")), LINES[:1])
     section = page.locator("section").first
+    assert not page.locator("details[open], table").count()
+    section.locator("summary").click()
+    section.locator("table").wait_for()
     for index, one in enumerate(words):
         span = max(one.attention, key=one.attention.get)
         cell = section.locator(f'tr[data-at="{span[0]}"] td').nth(index)

@@ -184,3 +184,14 @@ def place_as_trained(run, model_folder):
     shutil.copytree(model_folder, run.model_folder)
     write_manifest(run.folder / "run.json", 1, {"curve": [], "precision": "fp32", "best_step": 1})
     write_manifest(run.folder / "result.json", 1, {"settings": {}})
+
+
+def write_entailment(folder, labels=("contradiction", "entailment", "neutral")):
+    """A random entailment model, on the encoder above."""
+    from transformers import BertForSequenceClassification
+
+    write_bert(folder)
+    names = dict(enumerate(labels))
+    model = BertForSequenceClassification.from_pretrained(folder, id2label=names, num_labels=len(names))
+    model.save_pretrained(folder)
+    return folder

@@ -9,7 +9,9 @@ from collections.abc import Callable
 import regex
 
 _NEGATION = regex.compile(r" (?:not|never)\b(?! only)|(?<=\b(?:is|are|was|were|ha[sd]|have|do|does|did))n't")
-_AUXILIARY = regex.compile(r"\b(?:is|are|was|were|will|would|could|should|(?:has|have|had)(?= been| \w+ed))\b")
+_AUXILIARY = regex.compile(
+    r"\b(?:is|are|was|were|will|would|could|should|(?:has|have|had)(?= been| \w+ed))\b"
+)
 _NUMBER = regex.compile(r"(?<![\w.,:-])\d+(?:[.,]\d+)*(?![\w:])")
 # Capitalised words in the middle of a sentence.
 _NAME = regex.compile(r"(?<=\b\p{Ll}+,? )\p{Lu}\p{Ll}{2,}(?: \p{Lu}\p{Ll}+)*+(?![\w-])")
@@ -26,7 +28,9 @@ def _swap(pattern: regex.Pattern[str]) -> Callable[[str, str, random.Random], st
     def swap(sentence: str, source: str, draw: random.Random) -> str | None:
         """For another from the source, which shares no word with the sentence."""
         present = set(regex.findall(r"\w+", sentence))
-        others = sorted({one for one in pattern.findall(source) if present.isdisjoint(regex.findall(r"\w+", one))})
+        others = sorted(
+            {one for one in pattern.findall(source) if present.isdisjoint(regex.findall(r"\w+", one))}
+        )
         found = list(pattern.finditer(sentence))
         if not (found and others):
             return None

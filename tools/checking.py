@@ -206,7 +206,9 @@ def changes(
         verdicts = [sentence.verdict for sentence in checker(one.source, one.after).sentences]
         caught[one.kind][0] += "unsupported" in verdicts
         caught[one.kind][1] += 1
-    print(json.dumps({"unsupported": sum(found for found, _ in caught.values()), "of": len(changed)} | caught))
+    print(
+        json.dumps({"unsupported": sum(found for found, _ in caught.values()), "of": len(changed)} | caught)
+    )
 
 
 def speed(model: str, file: str, entailment: str = DEFAULT_MODEL, runs: int = 3) -> None:
@@ -224,7 +226,9 @@ def speed(model: str, file: str, entailment: str = DEFAULT_MODEL, runs: int = 3)
             seconds.append(time.perf_counter() - start)
         shown = {"source_words": length, "sentences": len(result.sentences), "words": len(summary.split())}
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-        print(json.dumps(shown | {"seconds": round(statistics.median(seconds), 2), "peak_gb": round(peak, 2)}))
+        print(
+            json.dumps(shown | {"seconds": round(statistics.median(seconds), 2), "peak_gb": round(peak, 2)})
+        )
 
 
 if __name__ == "__main__":

@@ -34,6 +34,7 @@ class Document(NamedTuple):
     given_text: str
     given_summary: str | None
     is_awaited: bool = False  # No more input is ready: whoever writes to a pipe may be waiting for an answer.
+    others: Mapping[str, object] | None = None  # Its file's other columns, where they were asked for.
 
     def as_given(self, result: Summary) -> Summary:
         """The result with this document's id, and with spans into the texts as they were given."""
@@ -73,7 +74,8 @@ def checked(place: str, text: object, id: str | None = None, summary: object = N
 
 def from_rows(rows: Iterable[Row], with_summaries: bool = False) -> Iterator[Document]:
     for row in rows:
-        yield checked(row.place, row.source, row.id or None, row.summary if with_summaries else None)
+        document = checked(row.place, row.source, row.id or None, row.summary if with_summaries else None)
+        yield document._replace(others=row.others)
 
 
 def from_values(values: Any, caller: str) -> Iterator[Document]:

@@ -26,11 +26,17 @@ def explain_documents(
     models: Models, documents: Iterable[Document], html: Path | None, given: bool = False
 ) -> None:
     """Writes the page to `html`, or prints. Each model writes a summary, unless one is `given`."""
+    if html:  # A page is passed on, and should not show this computer's folders.
+        names = page.short_names([name for name, _ in models])
+        models = [(name, model) for name, (_, model) in zip(names, models, strict=True)]
     explained = _given(*models[0], documents) if given else _own(models, documents)
     if html is None:
         print_explanations(explained, Console())
         return
-    content = page.explanation_page(list(explained))
+    write_page(html, page.explanation_page(list(explained)))
+
+
+def write_page(html: Path, content: str) -> None:
     page.check_replaceable(html)  # Again, since the work may have taken long.
     with new_file(html) as temporary:
         temporary.write_text(content, encoding="utf-8", newline="\n")

@@ -53,3 +53,9 @@ class Options(Settings):
             )
         if self.in_parts and self.n_best > 1:
             raise ConfigError("summarize: in_parts gives one summary for each text. Leave out n_best.")
+
+
+class RequestOptions(Options):
+    """The params of a request to a server."""
+
+    check: bool = False

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from gpg.api.documents import checked, from_values, one_by_one
+from gpg.api.checking import checks
+from gpg.api.documents import Document, checked, from_values, one_by_one
 from gpg.api.model import Model
 from gpg.api.notebook import Summaries, shown
 from gpg.api.options import Options
@@ -13,6 +14,7 @@ from gpg.api.streaming import traces
 from gpg.errors import DataError
 from gpg.model.device import choose_device
 from gpg.settings.schema import parse
+from gpg.tracing.checking.results import Checked
 from gpg.tracing.words import Summary
 
 Texts = Iterable[str | Mapping[str, Any]]  # A record has a `text`, and may have an `id`.
@@ -61,13 +63,26 @@ class Summarizer:
 
     def trace(self, sources: Texts, summaries: Iterable[str]) -> list[Summary]:
         """Where each word of each summary came from, whoever wrote it. Sources are read in full."""
-        read, given = list(from_values(sources, "trace")), list(one_by_one(summaries, "trace"))
-        if len(read) != len(given):
-            raise DataError(f"trace: got {len(read)} sources and {len(given)} summaries. Give one for each.")
-        if blank := [number for number, summary in enumerate(given, 1) if summary is None]:
-            raise DataError(f"trace: pair {blank[0]}: the summary is None, not a string. Give a string.")
-        documents = [
-            checked(f"trace: pair {number}", source.given_text, source.id, summary)
-            for number, (source, summary) in enumerate(zip(read, given, strict=True), 1)
-        ]
-        return Summaries(map(shown, traces(self._model, documents)))
+        return Summaries(map(shown, traces(self._model, _pairs(sources, summaries, "trace"))))
+
+    def check(
+        self, sources: Texts, summaries: Iterable[str], *, entailment: str | None = None
+    ) -> list[Checked]:
+        """As `trace`, with a risk, a verdict, passages and reasons for each sentence of each summary.
+
+        `entailment` names another entailment model, by its Hugging Face name or its folder.
+        """
+        documents = _pairs(sources, summaries, "check")
+        return Summaries(map(shown, checks(self._model, documents, entailment)))
+
+
+def _pairs(sources: Texts, summaries: Iterable[str], caller: str) -> list[Document]:
+    read, given = list(from_values(sources, caller)), list(one_by_one(summaries, caller))
+    if len(read) != len(given):
+        raise DataError(f"{caller}: got {len(read)} sources and {len(given)} summaries. Give one for each.")
+    if blank := [number for number, summary in enumerate(given, 1) if summary is None]:
+        raise DataError(f"{caller}: pair {blank[0]}: the summary is None, not a string. Give a string.")
+    return [
+        checked(f"{caller}: pair {number}", source.given_text, source.id, summary)
+        for number, (source, summary) in enumerate(zip(read, given, strict=True), 1)
+    ]

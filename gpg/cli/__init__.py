@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from gpg.cli import models, project, texts, wrapping
+from gpg.cli import checking, models, project, texts, wrapping
 from gpg.errors import ConfigError, terminal
 from gpg.startup import tune_process
 
@@ -19,6 +19,7 @@ app = typer.Typer(
 app.command()(models.summarize)
 app.command()(models.explain)
 app.command()(models.trace)
+app.command()(checking.check)
 app.command()(models.align)
 app.command()(wrapping.wrap)
 app.command()(wrapping.register)

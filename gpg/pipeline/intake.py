@@ -100,7 +100,8 @@ def _models_by_stage(params: Params, profiles: list[Profile]) -> dict[paths.Mode
     by_stage: dict[paths.ModelUser, set[Any]] = {
         "prepare": backbones | {profile.prepare.embeddings for profile in profiles},
         "align": aligners | ({params.align.elmo} if aligners & set(ELMO_ALIGNERS) else set()),
-        "evaluate": {profile.evaluate.bertscore for profile in profiles},
+        "evaluate": {profile.evaluate.bertscore for profile in profiles}
+        | {profile.evaluate.faithfulness for profile in profiles},
     }
     if backbones != {LSTM}:
         by_stage["prepare"] |= aligners  # For `export`, which teaches such a backbone's tracer with it.

@@ -126,6 +126,7 @@ class DecodeSettings(Settings):
 class EvaluateSettings(Settings):
     bertscore: str | None = None  # The encoder. None leaves the metric out.
     bertscore_layer: PositiveInt | None = None
+    faithfulness: str | None = None  # The entailment model. None leaves the metric out.
 
 
 def fit_lengths(decode: dict[str, Any], chosen: Collection[str]) -> dict[str, Any]:

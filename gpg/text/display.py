@@ -1,8 +1,18 @@
-"""Shows users' text as text, in a terminal or on a page."""
+"""Shows users' text as text, in a terminal, on a page or in a spreadsheet."""
+
+import re
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from gpg.errors import CONTROL, visible
+
+_SIGNED_NUMBER = re.compile(r"[-+][0-9]*\.?[0-9]+")
+
+
+def inert_cell(text: str) -> str:
+    """For a CSV file. A spreadsheet would run some texts as formulas, so those get an apostrophe."""
+    could_run = text.startswith(("\t", "\r")) or text.lstrip().startswith(("=", "+", "-", "@"))
+    return visible(f"'{text}" if could_run and not _SIGNED_NUMBER.fullmatch(text) else text)
 
 
 def inert_json(text: str) -> str:

@@ -9,15 +9,16 @@ from rich.text import Text
 
 from gpg.text.display import visible
 from gpg.tracing.explanation import ExplainedWord
-from gpg.tracing.page import CUT_NOTE, Account, Document, percent
+from gpg.tracing.page import CUT_NOTE, Account, Document, deserves_attention, percent
 
 # The marks tell the modes apart where there is no colour.
-_STYLES = {"copied": "blue", "edited": "bold magenta", "generated": "italic green"}
+_STYLES = {"copied": "blue", "edited": "magenta", "generated": "italic"}
+_LOUD = "bold red"
 _MARKS = {"copied": "{}", "edited": "[{}]", "generated": "<{}>"}
 
 
-def _marked(text: str, mode: str) -> Text:
-    return Text(_MARKS[mode].format(visible(text)), _STYLES[mode])
+def _marked(text: str, mode: str, loud: bool = False) -> Text:
+    return Text(_MARKS[mode].format(visible(text)), _LOUD if loud else _STYLES[mode])
 
 
 def _source(document: Document) -> Text:
@@ -29,14 +30,17 @@ def _source(document: Document) -> Text:
 def _summary(account: Account) -> Text:
     line = Text.assemble((visible(account.model), "bold"), ": ")
     for one in account.words:
-        line += Text(visible(one.space_before)) + _marked(one.word.text, one.word.mode)
+        line += Text(visible(one.space_before)) + _marked(
+            one.word.text, one.word.mode, deserves_attention(one.word)
+        )
     return line
 
 
 def _row(document: Document, one: ExplainedWord) -> list[Text]:
     word, watched = one.word, max(one.attention, key=one.attention.__getitem__, default=None)
+    origin = document.spelled(word.source_span) if word.source_span else ""
     cells = (
-        document.spelled(word.source_span) if word.source_span else "",
+        origin + (f" ({word.relation})" if word.relation else ""),
         percent(word.support),
         percent(word.probability),
         f"{document.spelled(watched)} {percent(one.attention[watched])}" if watched else "",

@@ -10,16 +10,18 @@ from typing import NamedTuple
 
 from gpg.errors import ConfigError
 from gpg.text.display import environment
+from gpg.text.english import is_content
 from gpg.text.words import Span
 from gpg.tracing.explanation import ExplainedWord, without_attention
-from gpg.tracing.words import Summary
+from gpg.tracing.words import Summary, Word
 
 # A source word that never gets this share of a summary word's attention is left out of the map.
 LEAST_ATTENTION = 0.05
 UNREAD_SHOWN = 2000  # Characters.
 CUT_NOTE = "This text was cut: the model read only its opening."
-# Every release's pages are known by these, so the template must keep them.
-DOCTYPE, TITLE = b"<!doctype html>", b"<title>Where each word came from</title>"
+# Every release's pages are known by these, so the templates must keep them.
+DOCTYPE = b"<!doctype html>"
+TITLES = b"<title>Where each word came from</title>", b"<title>Summaries to review</title>"
 
 
 class Account(NamedTuple):
@@ -33,6 +35,18 @@ class Account(NamedTuple):
             span for one in self.words for span, share in one.attention.items() if share >= LEAST_ATTENTION
         }
         return sorted(spans | self.pointed())
+
+    def attention_map(self) -> list[dict[int, float]]:
+        """For each word, its attention by where a source word starts. The page draws the map from this."""
+        attended = self.attended()
+        return [
+            {
+                span[0]: round(one.attention[span], 4)
+                for span in attended
+                if one.attention.get(span, 0) >= 0.005
+            }
+            for one in self.words
+        ]
 
     def pointed(self) -> set[Span]:
         return {one.word.source_span for one in self.words if one.word.source_span}
@@ -89,6 +103,18 @@ class Document(NamedTuple):
         return self.truncated or bool(self.unread().strip())
 
 
+def deserves_attention(word: Word) -> bool:
+    """A changed number or name, or a word with content and no source."""
+    return word.relation in ("number", "name") or (word.mode == "generated" and is_content(word.text))
+
+
+def short_names(models: Sequence[str]) -> list[str]:
+    """What a page calls these models: a folder goes by as much of its path's end as tells it apart."""
+    folders = [Path(name).resolve() for name in models if Path(name).exists()]
+    shared = os.path.commonpath([folder.parent for folder in folders]) if folders else ""
+    return [os.path.relpath(Path(name).resolve(), shared) if Path(name).exists() else name for name in models]
+
+
 def percent(share: float) -> str:
     if share < 0.001:
         return "<0.1%"
@@ -106,20 +132,21 @@ def _is_page(path: Path) -> bool:
         return False
     with path.open("rb") as file:
         head = file.read(1000)
-    return head.lstrip().startswith(DOCTYPE) and TITLE in head
+    return head.lstrip().startswith(DOCTYPE) and any(title in head for title in TITLES)
 
 
 def explanation_page(documents: Sequence[Document], inline: bool = False, left_out: int = 0) -> str:
     """One file that needs no other, and no network."""
     pages = environment("gpg.tracing", html=True)
     pages.filters["percent"] = percent
+    pages.tests["loud"] = deserves_attention
     return pages.get_template("explain.html.j2").render(
         documents=documents, least=LEAST_ATTENTION, cut_note=CUT_NOTE, inline=inline, left_out=left_out
     )
 
 
 def results_frame(results: Sequence[tuple[str, Summary]], left_out: int) -> str:
-    """The page for these sources and results, in a frame that keeps it apart from a notebook's own."""
+    """The page for these sources and results, for a notebook."""
     documents = []
     for source, result in results:
         ranked = enumerate([result, *result.alternatives], 1)
@@ -128,6 +155,10 @@ def results_frame(results: Sequence[tuple[str, Summary]], left_out: int) -> str:
             for rank, one in ranked
         ]
         documents.append(Document(source, accounts, result.id, result.truncated))
-    page = html.escape(explanation_page(documents, inline=True, left_out=left_out))
+    return frame("Where each word came from", explanation_page(documents, inline=True, left_out=left_out))
+
+
+def frame(title: str, page: str) -> str:
+    """Keeps a page apart from a notebook's own."""
     style = "width:100%;height:26rem;border:0"
-    return f'<iframe title="Where each word came from" style="{style}" srcdoc="{page}"></iframe>'
+    return f'<iframe title="{title}" style="{style}" srcdoc="{html.escape(page)}"></iframe>'

@@ -28,6 +28,7 @@ from gpg.text.traced_words import is_symbol
 from gpg.tracing.forced import TRACE_SKIP, Window, force
 from gpg.tracing.likeness import equal_words
 from gpg.tracing.links import Links, TokenTrace, by_token
+from gpg.tracing.relations import abbreviations
 from gpg.tracing.words import DecodedSummary, Origins, Summary, label_words
 
 # The most that a summary's words times its source's words may be. Memory grows with that product.
@@ -37,6 +38,8 @@ PAIRS_AT_ONCE = 64
 CELLS_AT_ONCE = 1_000_000
 # A text of fewer windows is soon done, and the results themselves show the progress through a file of them.
 MANY_WINDOWS = 8
+# Of a link from CDC to Centers for Disease Control, which no model finds. Initials can match by chance.
+ABBREVIATION_SUPPORT = 0.9
 
 
 class Traced(NamedTuple):
@@ -169,6 +172,8 @@ class Tracer(ABC):
             for row in symbols:
                 if equal[row].any():
                     place[row], support[row] = np.where(equal[row], scores[row], -np.inf).argmax(), 1
+        for row, column in abbreviations(summary, source):
+            place[row], support[row] = column, max(support[row], ABBREVIATION_SUPPORT)
         return Origins(place, support, probability, notes.attention, weighed)
 
 

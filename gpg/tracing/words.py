@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -14,6 +14,7 @@ from gpg.text.segments import Segmented, Words
 from gpg.text.style import Style
 from gpg.text.traced_words import caseless, same_word
 from gpg.text.words import Span
+from gpg.tracing.relations import Relation, relation
 
 Mode = Literal["copied", "edited", "generated"]
 
@@ -28,6 +29,21 @@ class Word:
     probability: float
     summary_span: Span = (0, 0)  # Character offsets into the summary.
     support: float = 0.0  # From 0 to 1: that it has a source. A generated word has at most a half.
+    relation: Relation | None = None  # The kind of edit. Only an edited word has one.
+
+    def as_dict(self) -> dict[str, Any]:
+        values = {
+            name: list(value) if isinstance(value, tuple) else value for name, value in vars(self).items()
+        }
+        if self.relation is None:
+            del values["relation"]
+        return values
+
+    def related(self, source: str) -> "Word":
+        """With its relation to its source word, if it is edited."""
+        if self.mode != "edited" or self.source_span is None:
+            return self
+        return replace(self, relation=relation(self.text, source, self.source_span))
 
 
 @dataclass(frozen=True)
@@ -42,10 +58,7 @@ class Summary:
 
     def as_dict(self) -> dict[str, Any]:
         """Plain JSON values, as commands print them and servers return them."""
-        words = [
-            {name: list(value) if isinstance(value, tuple) else value for name, value in vars(word).items()}
-            for word in self.words
-        ]
+        words = [word.as_dict() for word in self.words]
         others = [one.as_dict() for one in self.alternatives] if self.score is not None else None
         optional = {"id": self.id, "score": self.score, "alternatives": others}
         present = {name: value for name, value in optional.items() if value is not None}
@@ -88,9 +101,8 @@ def label_words(source: Segmented, summary: Segmented, origins: Origins) -> Summ
         mode: Mode = "generated"
         if span:
             mode = "copied" if same_word(text, source.text[slice(*span)]) else "edited"
-        words.append(
-            Word(text, mode, span, float(origins.probability[number]), summary.spans[number], support)
-        )
+        word = Word(text, mode, span, float(origins.probability[number]), summary.spans[number], support)
+        words.append(word.related(source.text))
     return Summary(summary.text, tuple(words))
 
 
@@ -107,7 +119,7 @@ def respell(source: Segmented, result: Summary, casing: Casing | None, style: St
     for word, text in zip(result.words, texts, strict=True):
         summary += result.summary[done : word.summary_span[0]] + text
         span, done = (len(summary) - len(text), len(summary)), word.summary_span[1]
-        words.append(Word(text, word.mode, word.source_span, word.probability, span, word.support))
+        words.append(replace(word, text=text, summary_span=span).related(source.text))
     return Summary(summary + result.summary[done:], tuple(words))
 
 

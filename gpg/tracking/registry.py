@@ -30,15 +30,18 @@ LONGEST_DESCRIPTION = 5000  # Characters that MLflow's databases hold.
 PACKAGE = Path(gpg.__file__).parent
 # What a request imports. Our own code travels with the model: `gpg` on PyPI is GnuPG.
 REQUIREMENTS = (
+    "lemminflect",
     "mlflow",
     "numpy",
     "psutil",
+    "py3langid",
     "pydantic",
     "regex",
     "safetensors",
     "tokenizers",
     "torch",
     "tqdm",
+    "transformers",
 )
 
 
@@ -95,8 +98,8 @@ def _copy_own_files(folder: Path, target: Path) -> Path:
 
 def _requirements(folder: Path) -> list[str]:
     needed = [*REQUIREMENTS]
-    if read_json(folder / CONFIG).get("architecture"):
-        needed += ["transformers", *(["ctranslate2"] if (folder / ENGINE).is_dir() else [])]
+    if (folder / ENGINE).is_dir():
+        needed.append("ctranslate2")
     return [f"{package}=={version(package).partition('+')[0]}" for package in needed]
 
 

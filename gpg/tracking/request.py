@@ -11,7 +11,7 @@ from typing import Any
 
 from gpg.api import limits
 from gpg.api.documents import Document, from_csv, from_parquet, from_value
-from gpg.api.options import Options
+from gpg.api.options import RequestOptions
 from gpg.errors import DataError, first_line
 from gpg.settings.schema import parse
 
@@ -45,7 +45,7 @@ def read_request(body: bytes, media_type: str) -> tuple[Documents, dict[str, Any
     if len(forms) != 1:
         raise DataError(f"request: give an object with just one of {', '.join(FORMS)}.")
     params, given = request.get("params") or {}, request[forms[0]]
-    options = parse(Options, params, "params").model_dump(exclude_unset=True)
+    options = parse(RequestOptions, params, "params").model_dump(exclude_unset=True)
     return documents_of(_split_records(given) if forms == ["dataframe_split"] else given), options
 
 

@@ -12,8 +12,9 @@ from mlflow.models import ModelSignature
 from mlflow.pyfunc import PythonModel
 from mlflow.types.schema import Array, ColSpec, DataType, Object, ParamSchema, ParamSpec, Property, Schema
 
+from gpg.api.checking import checks, checks_of_own
 from gpg.api.model import Model
-from gpg.api.options import Options
+from gpg.api.options import RequestOptions
 from gpg.api.streaming import summaries, traces
 from gpg.model.device import choose_device
 from gpg.settings.schema import parse
@@ -28,6 +29,16 @@ _WORD = Object(
         Property("probability", DataType.double),
         Property("summary_span", Array(DataType.long)),
         Property("support", DataType.double),
+        Property("relation", DataType.string, required=False),
+    ]
+)
+_SENTENCE = Object(
+    [
+        Property("summary_span", Array(DataType.long)),
+        Property("source_spans", Array(Array(DataType.long))),
+        Property("risk", DataType.double, required=False),
+        Property("verdict", DataType.string, required=False),
+        Property("reasons", Array(DataType.string)),
     ]
 )
 _TYPES = {"integer": DataType.long, "number": DataType.double, "boolean": DataType.boolean}
@@ -42,16 +53,20 @@ class SummarizerModel(PythonModel):
         take_over_parsing()
 
     def predict(self, context: Any, model_input: Any, params: Any = None) -> list[dict[str, Any]]:
-        """A record with a `summary` has that traced. Any other is summarized."""
+        """A record with a `summary` has that traced. Any other is summarized. `check` checks both."""
         with refusing():
             documents = documents_of(model_input)
             chosen = {name: value for name, value in (params or {}).items() if value is not None}
             new = [one for one in documents if one.summary is None]
             given = [one for one in documents if one.summary is not None]
-            writing = summaries(self.model, new, parse(Options, chosen, "params"))
+            options = parse(RequestOptions, chosen, "params")
+            writing = summaries(self.model, new, options)
             with self.one_at_a_time, until_timeout():
-                written, traced = iter(list(writing)), iter(list(traces(self.model, given)) if given else [])
-        return [next(written if one.summary is None else traced).summary.as_dict() for one in documents]
+                own = checks_of_own(self.model, list(writing)) if options.check else writing
+                others = checks(self.model, given) if options.check else traces(self.model, given)
+                written = iter([one.summary.as_dict() for one in own])
+                traced = iter([one.summary.as_dict() for one in others])
+        return [next(written if one.summary is None else traced) for one in documents]
 
 
 def signature() -> ModelSignature:
@@ -61,9 +76,11 @@ def signature() -> ModelSignature:
         ColSpec(Array(_WORD), "words"),
         ColSpec(DataType.boolean, "truncated"),
         ColSpec(DataType.string, "id", required=False),
+        ColSpec(DataType.double, "risk", required=False),
+        ColSpec(Array(_SENTENCE), "sentences", required=False),
     ]
     params = [
         ParamSpec(name, _TYPES[field.get("anyOf", [field])[0]["type"]], field["default"])
-        for name, field in Options.model_json_schema()["properties"].items()
+        for name, field in RequestOptions.model_json_schema()["properties"].items()
     ]
     return ModelSignature(outputs=Schema(outputs), params=ParamSchema(params))

@@ -48,13 +48,16 @@ def read_training_pairs(path: str, columns: FileSettings, most: int) -> list[Pai
 
 
 def read_rows(
-    path: str | None, columns: FileSettings = _USUAL_COLUMNS, needs_summary: bool = False
+    path: str | None,
+    columns: FileSettings = _USUAL_COLUMNS,
+    needs_summary: bool = False,
+    keeps_others: bool = False,
 ) -> Iterator[Row]:
     """Rows with the input's own ids, or "" for none. None or "-" is standard input.
 
     Their texts are as given, sentence marks and all. Without `needs_summary` a blank row keeps its place.
     """
-    return _read(path or "-", Reading(columns, needs_summary), part_rows)
+    return _read(path or "-", Reading(columns, needs_summary, keeps_others=keeps_others), part_rows)
 
 
 def read_documents(path: str | None, columns: FileSettings = _USUAL_COLUMNS) -> Iterator[str]:

@@ -130,7 +130,17 @@ def _object_rows(
                     raise DataError(f"{place}: two keys are named '{twins[0]}', in any case. Rename one.")
             if reading.by_split and not reading.columns.split_column and "split" in cells.keys() - keys:
                 raise DataError(f"{place}: a 'split' key, unlike the first rows. Give every row its split.")
-            yield reading.row(name, place, [cells.get(column) for column in keys], chosen)
+            read = reading.row(name, place, [cells.get(column) for column in keys], chosen)
+            yield reading.with_others(read, _in_order(row, keys), chosen)
+
+
+def _in_order(row: dict[str, Any], keys: list[str]) -> Iterator[tuple[str, object]]:
+    """An object's names and values: first those of `keys`, with a blank for any that it lacks."""
+    names, rest = {normalised(name): name for name in row}, dict(row)
+    for key in keys:
+        name = names.pop(key, None)
+        yield ("", None) if name is None else (name, rest.pop(name))
+    yield from rest.items()
 
 
 @contextmanager
@@ -164,7 +174,7 @@ def parquet_rows(file: Path, reading: Reading) -> Rows:
         reading.note(name, "Parquet")
         chosen = reading.choose(name, header, name)
         number = unpacked = 0
-        needed = sorted({header[i] for i in chosen.positions})
+        needed = header if reading.keeps_others else sorted({header[i] for i in chosen.positions})
         for batch in table.iter_batches(128, columns=needed, use_threads=False):
             # The stated sizes count a repeated value once.
             unpacked += batch.nbytes
@@ -174,4 +184,6 @@ def parquet_rows(file: Path, reading: Reading) -> Rows:
                 if all(map(is_blank, values.values())):
                     yield None
                 else:
-                    yield reading.row(name, f"{name}: row {number}", list(map(values.get, header)), chosen)
+                    cells = list(map(values.get, header))
+                    row = reading.row(name, f"{name}: row {number}", cells, chosen)
+                    yield reading.with_others(row, zip(header, cells, strict=True), chosen)

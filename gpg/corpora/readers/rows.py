@@ -1,11 +1,11 @@
 """What every format is read into, and the record of how it was read."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from gpg.corpora.readers.cells import cell_text, is_text_list
+from gpg.corpora.readers.cells import cell_text, is_blank, is_text_list
 from gpg.corpora.readers.columns import Column, ColumnRoles, choose, describe
 from gpg.corpora.readers.nested import is_chat, last_answer, last_question, value_at
 from gpg.errors import DataError
@@ -21,6 +21,7 @@ class Row(NamedTuple):
     group: str = ""
     more_references: tuple[str, ...] = ()
     split: str | None = None  # As written in the split column, if there is one.
+    others: Mapping[str, object] | None = None  # The other columns by name, with `keeps_others`.
 
 
 Rows = Iterator[Row | None]  # None is a blank row.
@@ -41,6 +42,7 @@ class Reading:
     needs_summary: bool = True
     needs_every_shard: bool = True
     by_split: bool = False  # Whether a split column is read. Commands keep a file's order, and need none.
+    keeps_others: bool = False  # Whether a row holds the columns that are not its source, summary or id.
     skipped: Counter[str] = field(default_factory=Counter)
     path_values: Counter[str] = field(default_factory=Counter)  # How many each dotted path has led to.
     marked: int = 0  # Rows that had sentence marks.
@@ -92,6 +94,20 @@ class Reading:
             if texts["summary"] in references:
                 references.remove(texts["summary"])
         return Row(place, **texts, more_references=tuple(references))
+
+    def with_others(self, row: Row, named: Iterable[tuple[object, object]], chosen: ColumnRoles) -> Row:
+        """`named` has each column's name and value, in the order of the header."""
+        if not self.keeps_others:
+            return row
+        roles = (chosen.roles.get(role) for role in ("source", "summary", "id"))
+        used = {column.position for column in roles if column and not column.path}
+        others: dict[str, object] = {}
+        for position, (name, value) in enumerate(named):
+            if position in used or (is_blank(name) and is_blank(value)):
+                continue
+            has_own_name = not is_blank(name) and str(name) not in others
+            others[str(name) if has_own_name else f"column {position + 1}"] = value
+        return row._replace(others=others)
 
     def _shares_source(self, chosen: ColumnRoles) -> bool:
         """Whether the summary is looked for in the source's column, as only that of a chat is."""

@@ -59,7 +59,8 @@ def table_rows(table: Iterator[Cells], name: str, reading: Reading, ragged: bool
             cells[i] = parsed_cell(cells[i])
             if isinstance(cells[i], list):
                 reading.note(name, "a list where a cell spells one")
-        yield reading.row(name, place, cells, chosen)
+        row = reading.row(name, place, cells, chosen)
+        yield reading.with_others(row, zip(header, cells, strict=False), chosen)
 
 
 def _is_named(cell: object, name: str) -> bool:

@@ -1,11 +1,14 @@
 """The metrics that a profile's `evaluate` section turns on. They are slow, so the store keeps them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from gpg.corpora.revisions import resolved_revision
 from gpg.evaluation.bertscore import BertScore
+from gpg.evaluation.faithfulness import unsupported_counts
+from gpg.evaluation.metrics import Columns
 from gpg.files import value_hash
 from gpg.model.device import choose_device
 from gpg.pipeline import records
@@ -13,6 +16,7 @@ from gpg.pipeline.plan import Plan
 from gpg.pipeline.results.code import code_hashes
 from gpg.pipeline.results.store import Result
 from gpg.text.pairs import Pair
+from gpg.tracing.checking.entailment import Entailment
 
 
 class OptionalMetrics:
@@ -24,17 +28,40 @@ class OptionalMetrics:
         settings, device = self.settings, choose_device(self.plan.params.compute.device)
         return BertScore(str(settings.bertscore), settings.bertscore_layer, device, "evaluate.bertscore")
 
-    def __call__(self, pairs: Sequence[Pair], summaries: Sequence[str]) -> dict[str, list[float]]:
-        if not (encoder := self.settings.bertscore):
-            return {}
-        references = [pair.references for pair in pairs]
+    @cached_property
+    def _entailment(self) -> Entailment:
+        device = choose_device(self.plan.params.compute.device)
+        return Entailment(str(self.settings.faithfulness), device, "evaluate.faithfulness")
 
+    def __call__(self, pairs: Sequence[Pair], summaries: Sequence[str]) -> Columns:
+        columns = Columns()
+        if encoder := self.settings.bertscore:
+            references = [pair.references for pair in pairs]
+            columns |= self._kept(
+                "bertscore",
+                encoder,
+                [summaries, references],
+                lambda: {"bertscore": self._scorer(summaries, references)},
+            )
+        if entailment := self.settings.faithfulness:
+            sources = [pair.source for pair in pairs]
+            columns |= self._kept(
+                "faithfulness",
+                entailment,
+                [summaries, sources],
+                lambda: unsupported_counts(self._entailment, sources, summaries),
+            )
+        return columns
+
+    def _kept(self, metric: str, model: str, texts: list[Any], measure: Callable[[], Columns]) -> Columns:
         def make(out: Path) -> None:
-            records.save(out / "values.json", self._scorer(summaries, references))
-            records.save(out / "revision.json", resolved_revision(encoder))
+            records.save(out / "values.json", measure())
+            records.save(out / "revision.json", resolved_revision(model))
 
-        inputs = {"texts": value_hash([summaries, references])}
-        settings = {"settings": self.settings, "folders": records.local_models("evaluate", encoder)}
-        result = Result("bertscore", self.plan.corpus, None, settings, inputs, code_hashes([__name__]))
+        # Only its own settings count, so that turning one metric on does not run the other again.
+        own = {name: value for name, value in self.settings.model_dump().items() if name.startswith(metric)}
+        settings = {"settings": own, "folders": records.local_models("evaluate", model)}
+        inputs = {"texts": value_hash(texts)}
+        result = Result(metric, self.plan.corpus, None, settings, inputs, code_hashes([__name__]))
         result.keep(make)
-        return {"bertscore": records.load(result.stored / "values.json", list[float])}
+        return records.load(result.stored / "values.json", Columns)

@@ -9,11 +9,12 @@ from bisect import bisect_left
 from collections.abc import Collection, Sequence
 from typing import NamedTuple, Protocol
 
+from gpg.text.english import is_content
 from gpg.text.traced_words import folded
 from gpg.text.words import Span, is_punctuation
 from gpg.tracing.checking.findings import Finding, find
 from gpg.tracing.checking.language import unknown_language
-from gpg.tracing.checking.passages import Source, is_content, summary_spans
+from gpg.tracing.checking.passages import Source, summary_spans
 from gpg.tracing.checking.results import Checked, Sentence, verdict_of
 from gpg.tracing.words import Summary, Word
 
@@ -25,8 +26,7 @@ MIDDLE, SCALE = 3.0, 2.0
 
 # A chat model's opening, such as "Sure! Here is a summary of the article in 80 words:", has no other words.
 _ABOUT_THE_SUMMARY = frozenset(
-    """sure certainly okay summary summarized summarised summarize article passage text news story document
-    given provided following above below brief concise short key main points word words less fewer""".split()
+    ["sure", "certainly", "okay", "summary", "summarized", "summarised", "summarize", "article", "passage", "text", "news", "story", "document", "given", "provided", "following", "above", "below", "brief", "concise", "short", "key", "main", "points", "word", "words", "less", "fewer"]
 )
 
 
@@ -51,12 +51,16 @@ class _Claim(NamedTuple):
 
 def check(source_text: str, traced: Summary, judge: Judge | str) -> Checked:
     """`judge` is the entailment model, or the reason that there is none."""
+    if not traced.words and not isinstance(judge, str):
+        return Checked(**vars(traced), risk=0.0)
     source, summary = Source(source_text), traced.summary
     fault = judge if isinstance(judge, str) else language_fault(source_text, summary, judge.languages)
     in_english = not language_fault(source_text, summary, ["en"])
     starts = [word.summary_span[0] for word in traced.words]
     claims = [
-        _claim(source, summary, span, traced.words[slice(*(bisect_left(starts, at) for at in span))], in_english)
+        _claim(
+            source, summary, span, traced.words[slice(*(bisect_left(starts, at) for at in span))], in_english
+        )
         for span in summary_spans(summary)
     ]
     if fault or isinstance(judge, str):

@@ -1,16 +1,20 @@
 """A pretrained classifier that says whether a passage entails a sentence."""
 
+import logging
 import threading
 from collections.abc import Sequence
 from pathlib import Path
 
 import torch
 
+from gpg.corpora.revisions import resolved_revision
 from gpg.errors import DataError, first_line
 from gpg.files import located
 from gpg.model.backbones.pretrained import Pretrained, quiet_transformers
 from gpg.text.store import chunks
 from gpg.text.traced_words import plain_text
+
+log = logging.getLogger(__name__)
 
 DEFAULT_MODEL = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
 PAIRS_AT_ONCE = 8
@@ -64,6 +68,8 @@ def _load(name: str, setting: str) -> Pretrained:
     from safetensors import SafetensorError
 
     transformers = quiet_transformers()
+    if not Path(located(name)).exists() and not resolved_revision(name):
+        log.info("Downloading the entailment model %s, once.", name)
     try:
         model, report = transformers.AutoModelForSequenceClassification.from_pretrained(
             located(name), dtype="float32", output_loading_info=True
@@ -90,5 +96,5 @@ def _languages(name: str) -> Sequence[str]:
         _raise_exceptions_for_missing_entries=False,
         _raise_exceptions_for_connection_errors=False,
     )
-    listed = (card and metadata_load(Path(card)) or {}).get("language") or "en"
+    listed = ((card and metadata_load(Path(card))) or {}).get("language") or "en"
     return [listed] if isinstance(listed, str) else [str(language) for language in listed]

@@ -7,10 +7,10 @@ fills there, and whatever else stands in that slot is what the source says in it
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from gpg.text.english import NEGATIONS
+from gpg.text.english import NEGATIONS, is_content
 from gpg.text.traced_words import folded
 from gpg.text.words import Span, is_punctuation
-from gpg.tracing.checking.passages import Source, is_content
+from gpg.tracing.checking.passages import Source
 from gpg.tracing.relations import is_name, relation, same_form, value
 from gpg.tracing.words import Word
 
@@ -122,7 +122,11 @@ def _negations(source: Source, words: Sequence[Word], places: Sequence[int | Non
     denials = [number for number in range(len(texts)) if _denies(texts, number)]
     for number in denials:
         denied = _next_content(texts, number)
-        if denied is None or (place := places[denied]) is None or not same_form(texts[denied], source.words[place]):
+        if (
+            denied is None
+            or (place := places[denied]) is None
+            or not same_form(texts[denied], source.words[place])
+        ):
             continue
         sentence = source.sentence_of[place]
         before = range(max(place - 4 * NEARBY, 0), place)
@@ -134,7 +138,11 @@ def _negations(source: Source, words: Sequence[Word], places: Sequence[int | Non
     if denials:
         return
     for number, place in enumerate(places):
-        if place is None or not is_content(texts[number]) or not same_form(texts[number], source.words[place]):
+        if (
+            place is None
+            or not is_content(texts[number])
+            or not same_form(texts[number], source.words[place])
+        ):
             continue
         for denial in range(max(place - 3, 0), place):
             if not _denies(source.words, denial) or _next_content(source.words, denial) != place:

@@ -8,7 +8,7 @@ from itertools import groupby
 import numpy as np
 import regex
 
-from gpg.text.english import FUNCTION_WORDS
+from gpg.text.english import is_content
 from gpg.text.sentences import sentence_spans, unwrapped
 from gpg.text.traced_words import folded, traced_word_spans
 from gpg.text.words import Span, is_punctuation
@@ -25,10 +25,6 @@ MOST_SHOWN, LEAST_SHARE_SHOWN = 3, 0.2
 
 _LIST_NUMBER = regex.compile(r"\W*\d{1,2}\W+")
 _WRAPPED = regex.compile(r"(?<=[\w,])[ \t]*\r?\n[ \t]*\p{Ll}")
-
-
-def is_content(word: str) -> bool:
-    return not is_punctuation(word) and folded(word) not in FUNCTION_WORDS
 
 
 def summary_spans(summary: str) -> list[Span]:

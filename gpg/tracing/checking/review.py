@@ -75,27 +75,31 @@ def lines(source: str, result: Checked) -> list[Line]:
 
 
 def entry(number: int, source: str, result: Checked, columns: Mapping[str, Any]) -> Entry:
-    shown = [(name, _cut(str(value), COLUMN_SHOWN)) for name, value in columns.items() if value not in (None, "")]
+    shown = [
+        (name, _cut(str(value), COLUMN_SHOWN)) for name, value in columns.items() if value not in (None, "")
+    ]
     verdict = verdict_of(result.risk) or NO_VERDICT
-    return Entry(number, result.id, result.risk, verdict, shown, lines(source, result), _cut(source, SOURCE_SHOWN))
+    return Entry(
+        number, result.id, result.risk, verdict, shown, lines(source, result), _cut(source, SOURCE_SHOWN)
+    )
 
 
 def _cut(text: str, most: int) -> str:
     return text if len(text) <= most else text[:most] + " …"
 
 
-def review_page(entries: Iterable[Entry], inline: bool = False, left_out: int = 0) -> str:
+def review_page(entries: Iterable[Entry], inline: bool = False, most: int | None = None) -> str:
     """One file that needs no other. A summary with no verdict comes first, since nothing has read it."""
     ordered = sorted(entries, key=lambda one: -(2 if one.risk is None else one.risk))
     return (
         environment(__package__, html=True)
         .get_template("review.html.j2")
         .render(
-            entries=ordered,
-            counts=Counter(one.verdict for one in ordered),
+            entries=ordered[:most],
+            counts=Counter(one.verdict for one in ordered[:most]),
             signs=SIGNS,
             open_at_first=OPEN_AT_FIRST,
             inline=inline,
-            left_out=left_out,
+            left_out=len(ordered) - len(ordered[:most]),
         )
     )

@@ -1,0 +1,132 @@
+import csv
+import json
+import logging
+
+import pandas
+import pytest
+import toy
+from checked import Judge
+from typer.testing import CliRunner
+
+import gpg
+from gpg.api import checking
+from gpg.cli import app
+from gpg.errors import ConfigError, GpgError
+
+MILL = "officials confirmed the closure of the old mill"
+ROWS = [
+    {"Team": "=1+1", "id": "a", "source": MILL, "summary": "mill closes", "risk": "-3"},
+    {"Team": "blue", "id": "b", "source": MILL, "summary": "mill secretly closes", "risk": "low"},
+]
+
+
+@pytest.fixture
+def judge(monkeypatch):
+    monkeypatch.setattr(checking, "_loaded", lambda *_: Judge())
+
+
+@pytest.fixture
+def run(trained, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(logging.getLogger("gpg"), "propagate", True)
+    pandas.DataFrame(ROWS).to_csv("in.csv", index=False)
+
+    def invoke(*options, file="in.csv"):
+        arguments = ["check", "--model", str(trained("gpg")), file, *options]
+        return CliRunner().invoke(app, arguments, catch_exceptions=False).stdout
+
+    return invoke
+
+
+def sheet(name="out.csv"):
+    with open(name, encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_it_prints_each_verdict_and_only_the_doubtful_sentences(run, judge):
+    first, second, sentence, *rest = run().splitlines()
+    assert first.startswith("a: supported") and second.startswith("b: unsupported")
+    assert (sentence, rest[-1]) == ("  unsupported: mill secretly closes", f"    source: {MILL}")
+
+
+@pytest.mark.parametrize("file", ["in.csv", "in.jsonl", "in.parquet", "in.xlsx"])
+def test_json_is_the_python_result_with_the_other_columns(run, judge, trained, file):
+    rows = [row | {"Team": "red"} for row in ROWS]
+    table = pandas.DataFrame(rows)
+    table.to_csv("in.csv", index=False)
+    table.to_json("in.jsonl", orient="records", lines=True)
+    table.to_parquet("in.parquet")
+    table.to_excel("in.xlsx", index=False)
+    model, summaries = gpg.load(trained("gpg")), [row["summary"] for row in rows]
+    results = model.check(rows, summaries)
+    assert [json.loads(line) for line in run("--json", file=file).splitlines()] == [
+        result.as_dict() | {"Team": "red", "input_risk": row["risk"]}
+        for result, row in zip(results, rows, strict=True)
+    ]
+    assert [one.words for one in results] == [one.words for one in model.trace(rows, summaries)]
+
+
+def test_a_key_that_only_a_late_row_has_is_kept(run, judge, tmp_path):
+    rows = [{"source": MILL, "summary": ""}] * 31 + [{"source": MILL, "summary": "", "tags": ["x"]}]
+    (tmp_path / "in.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    run("--csv", "out.csv", file="in.jsonl")
+    assert [row["tags"] for row in sheet()[-2:]] == ["", '["x"]']
+
+
+def test_the_sheet_keeps_text_as_text_and_replaces_its_like(run, judge):
+    for _ in range(2):
+        assert run("--csv", "out.csv") == ""
+    assert [(row["id"], row["verdict"], row["Team"], row["input_risk"]) for row in sheet()] == [
+        ("a", "supported", "'=1+1", "-3"),
+        ("b", "unsupported", "blue", "low"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["--csv", "in.csv"],
+        ["--html", "in.csv"],
+        ["--csv", "."],
+        ["--csv", "in.csv/out.csv"],
+        ["--csv", "out", "--html", "out"],
+        ["--fail-over", "50"],
+        ["--fail-over", "nan"],
+    ],
+)
+def test_bad_options_are_refused_before_any_work(run, tmp_path, options):
+    before = (tmp_path / "in.csv").read_bytes()
+    with pytest.raises(ConfigError, match="--csv|--html|--fail-over|cannot be written"):
+        run(*options, "--model", "no-such-model")
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [before]
+
+
+def test_the_gate_fails_after_the_results_are_written(run, judge):
+    with pytest.raises(GpgError, match=r"1 of 2 summaries have a risk over 0.5 \(the first is b\)"):
+        run("--fail-over", "0.5", "--csv", "out.csv")
+    assert run("--fail-over", sheet()[1]["risk"])
+
+
+def test_without_the_entailment_model_there_is_no_verdict_and_the_gate_fails(run, tmp_path, caplog):
+    (tmp_path / "empty").mkdir()
+    found = json.loads(run("--json", "--entailment", "empty").splitlines()[0])
+    assert (found["risk"], found["sentences"][0]["verdict"], bool(found["words"])) == (None, None, True)
+    assert caplog.text.count("cannot load the entailment model 'empty'") == 1
+    with pytest.raises(GpgError, match="2 of 2 summaries have no verdict"):
+        run("--fail-over", "1", "--entailment", "empty")
+
+
+def test_the_environment_can_name_the_entailment_model(run, tmp_path, monkeypatch):
+    monkeypatch.setenv("GPG_ENTAILMENT", str(toy.write_entailment(tmp_path / "entailment")))
+    assert all(0 < json.loads(line)["risk"] < 1 for line in run("--json").splitlines())
+
+
+def test_spans_count_in_the_texts_as_given(judge, trained):
+    source, summary = (
+        f"<t> the growth of the bank </t> <t> {MILL} </t>",
+        "bank grows .<n>mill secretly closes .",
+    )
+    (result,) = gpg.load(trained("gpg")).check([source], [summary])
+    assert [summary[slice(*one.summary_span)] for one in result.sentences] == summary.split("<n>")
+    assert MILL in source[slice(*result.sentences[1].source_spans[-1])]
+    assert "Summaries to review" in result._repr_html_()
