@@ -1,6 +1,7 @@
 import csv
 import json
 import logging
+from pathlib import Path
 
 import pandas
 import pytest
@@ -39,7 +40,7 @@ def run(trained, tmp_path, monkeypatch):
 
 
 def sheet(name="out.csv"):
-    with open(name, encoding="utf-8-sig", newline="") as file:
+    with Path(name).open(encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))
 
 
@@ -96,7 +97,7 @@ def test_the_sheet_keeps_text_as_text_and_replaces_its_like(run, judge):
 )
 def test_bad_options_are_refused_before_any_work(run, tmp_path, options):
     before = (tmp_path / "in.csv").read_bytes()
-    with pytest.raises(ConfigError, match="--csv|--html|--fail-over|cannot be written"):
+    with pytest.raises(ConfigError, match=r"--csv|--html|--fail-over|cannot be written"):
         run(*options, "--model", "no-such-model")
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [before]
 

@@ -16,7 +16,7 @@ from gpg.cli import app
 from gpg.errors import ConfigError
 from gpg.tracing.console import print_explanations
 from gpg.tracing.explanation import _edits, without_attention
-from gpg.tracing.page import Account, Document, explanation_page, percent
+from gpg.tracing.page import Account, Document, deserves_attention, explanation_page, percent, short_names
 
 MARKUP = "the growth of the old bank </p><script>document.title='x'</script><img src=x> &amp; [red]{{ 1 }}"
 CONTROLS = "the failure \x1b]0;title\x07 of \x1b[2J\x9b31m the \u202e busy school"
@@ -270,3 +270,25 @@ def test_results_show_in_a_real_notebook(browser, trained):
     assert many.locator(".source").nth(1).text_content() == MARKUP and not many.locator("img").count()
     assert traced.locator("button").all_text_contents() == ["bank", "closes"]
     assert page.locator("iframe").nth(1).bounding_box()["height"] > 2000
+
+
+def test_a_words_note_stays_on_the_screen(browser):
+    page = browser.new_page(viewport={"width": 360, "height": 700})
+    page.set_content(explanation_page([made_up("mill " * 300, "the mill")]))
+    page.locator("button").nth(20).click()
+    note = page.locator(".note:visible").bounding_box()
+    assert 0 < note["y"] < note["y"] + note["height"] <= 700
+
+
+def test_only_content_with_no_source_and_changed_numbers_or_names_are_loud():
+    edits = [Word("x", "edited", (0, 1), 1, relation=kind) for kind in ("form", "other", "number", "name")]
+    new = [Word(text, "generated", None, 1) for text in ("the", ",", "flood")]
+    assert list(map(deserves_attention, edits + new)) == [False, False, True, True, False, False, True]
+
+
+def test_a_page_names_models_without_this_computers_folders(tmp_path):
+    folders = [tmp_path / "news/gpg", tmp_path / "xsum/gpg"]
+    for folder in folders:
+        folder.mkdir(parents=True)
+    assert short_names([str(folders[0]), "bart@champion"]) == ["gpg", "bart@champion"]
+    assert short_names(list(map(str, folders))) == ["news/gpg", "xsum/gpg"]

@@ -59,6 +59,7 @@ def post(store):
         str(port),
     ]
     environment = only_requirements(store) | {"PATH": f"{tools}{os.pathsep}{os.environ['PATH']}"}
+    environment["GPG_ENTAILMENT"] = str(toy.write_entailment(store / "entailment"))
     server = subprocess.Popen(serve, cwd=store, env=environment, start_new_session=True)
 
     def send(body, kind="application/json"):
@@ -309,3 +310,11 @@ def test_a_stored_model_imports_one_name_of_ours(store):
     (stored,) = (file for file in store.rglob("pyfunc.py") if file.with_name("MLmodel").exists())
     ours = [line for line in stored.read_text().splitlines() if "gpg" in line]
     assert ours == ["from gpg.tracking.serving import SummarizerModel"]
+
+
+def test_the_param_check_checks_given_and_written_summaries(post, model, store):
+    records = [{"text": MILL, "summary": "bank grows"}, {"text": MILL}]
+    found = predictions(post({"inputs": records, "params": {"check": True}}))
+    expected = model.check([MILL] * 2, ["bank grows", "mill closes"], entailment=str(store / "entailment"))
+    assert [one["risk"] for one in found] == pytest.approx([one.risk for one in expected], abs=1e-4)
+    assert [len(one["sentences"]) for one in found] == [1, 1] and found[0]["risk"] is not None

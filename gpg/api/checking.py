@@ -35,7 +35,7 @@ def checks(
     entailment: str | None = None,
     more_is_ready: MoreIsReady = always,
 ) -> Iterator[CheckResult]:
-    """The entailment model is loaded after the first trace, so that bad input is refused before a download."""
+    """The entailment model is loaded after the first trace, so that bad input costs no download."""
     judge: Judge | str | None = None
     unjudged: Counter[str] = Counter()
     for document, traced in each_traced(model, documents, more_is_ready):

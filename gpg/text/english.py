@@ -1,5 +1,7 @@
 """What we know of English words: which carry no content, which deny, and which are numbers or dates."""
 
+# ruff: noqa: SIM905
+
 from decimal import Decimal
 from functools import lru_cache
 
@@ -7,13 +9,21 @@ from gpg.text.traced_words import folded
 from gpg.text.words import is_punctuation
 
 FUNCTION_WORDS = frozenset(
-    ["a", "an", "the", "this", "that", "these", "those", "some", "any", "each", "every", "all", "both", "either", "another", "other", "such", "several", "many", "much", "more", "most", "i", "me", "my", "we", "us", "our", "you", "your", "he", "him", "his", "she", "her", "it", "its", "they", "them", "their", "who", "whom", "whose", "which", "what", "himself", "herself", "itself", "themselves", "there", "here", "when", "where", "while", "how", "why", "am", "is", "are", "was", "were", "be", "been", "being", "has", "have", "had", "having", "do", "does", "did", "will", "would", "can", "could", "may", "might", "shall", "should", "must", "s", "t", "d", "m", "ll", "re", "ve", "of", "in", "on", "at", "to", "for", "from", "by", "with", "about", "as", "into", "onto", "over", "under", "between", "among", "through", "during", "before", "after", "since", "until", "against", "within", "including", "regarding", "due", "per", "than", "up", "out", "off", "and", "or", "but", "so", "if", "because", "although", "though", "despite", "whether", "also", "however", "additionally", "furthermore", "moreover", "meanwhile", "then", "now", "very", "just"]
+    """a an the this that these those some any each every all both either another other such several
+    many much more most i me my we us our you your he him his she her it its they them their who
+    whom whose which what himself herself itself themselves there here when where while how why am
+    is are was were be been being has have had having do does did will would can could may might
+    shall should must s t d m ll re ve of in on at to for from by with about as into onto over under
+    between among through during before after since until against within including regarding due per
+    than up out off and or but so if because although though despite whether also however
+    additionally furthermore moreover meanwhile then now very just""".split()
 )
-NEGATIONS = frozenset(["not", "no", "never", "none", "nobody", "nothing", "nowhere", "neither", "nor", "cannot", "without"])
+NEGATIONS = frozenset("not no never none nobody nothing nowhere neither nor cannot without".split())
 
-_UNITS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen", "nineteen"]
-_TENS = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"]
-_ORDINALS = ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth", "eleventh", "twelfth"]
+_UNITS = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
+    sixteen seventeen eighteen nineteen""".split()
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()
+_ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth".split()
 NUMBER_WORDS = {
     word: Decimal(value)
     for word, value in [
@@ -25,8 +35,8 @@ NUMBER_WORDS = {
     ]
 }
 
-_DAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
-_MONTHS = ["january", "february", "march", "april", "may", "june", "july", "august", "september", "october", "november", "december"]
+_DAYS = "monday tuesday wednesday thursday friday saturday sunday".split()
+_MONTHS = "january february march april may june july august september october november december".split()
 # Each day and month, and a month's short form, with its full name.
 CALENDAR = {name: name for name in _DAYS + _MONTHS} | {name[:3]: name for name in _MONTHS}
 CALENDAR["sept"] = "september"

@@ -4,6 +4,8 @@ An entailment model reads the sentence beside the passage that the trace points 
 to miss. The constants were set on the half of RAGTruth that docs/checking.md does not report.
 """
 
+# ruff: noqa: SIM905
+
 import math
 from bisect import bisect_left
 from collections.abc import Collection, Sequence
@@ -26,7 +28,9 @@ MIDDLE, SCALE = 3.0, 2.0
 
 # A chat model's opening, such as "Sure! Here is a summary of the article in 80 words:", has no other words.
 _ABOUT_THE_SUMMARY = frozenset(
-    ["sure", "certainly", "okay", "summary", "summarized", "summarised", "summarize", "article", "passage", "text", "news", "story", "document", "given", "provided", "following", "above", "below", "brief", "concise", "short", "key", "main", "points", "word", "words", "less", "fewer"]
+    """sure certainly okay summary summarized summarised summarize article passage text news story
+    document given provided following above below brief concise short key main points word words
+    less fewer""".split()
 )
 
 

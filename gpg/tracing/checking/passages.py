@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import numpy as np
 import regex
@@ -45,7 +45,7 @@ def _in_parts(text: str, sentence: Span) -> Iterator[Span]:
     starts = [start + first for first, _ in traced_word_spans(text[start:end])]
     parts = -(-len(starts) // SENTENCE_WORDS)
     edges = [start, *(starts[len(starts) * part // parts] for part in range(1, parts)), end]
-    for first, last in zip(edges, edges[1:], strict=False):
+    for first, last in pairwise(edges):
         yield first, first + len(text[first:last].rstrip())
 
 
