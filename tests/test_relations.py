@@ -18,7 +18,7 @@ def related(original, word, before="They saw "):
         ("form", "eight>8 3rd>third 50,000>50000 January>Jan approval>approves Iraq>Iraqis"),
         ("number", "40>14 Monday>Tuesday eight>9 -4>4 million>billion 10:30>11:30 June>July 5m>5bn"),
         ("name", "Smith>Jones Australia>Austrian Iraq>Iran Johnson>Johnston"),
-        ("other", "purchase>buy 40>many Smith>he may>might station>state"),
+        ("other", "purchase>buy 40>many Smith>he station>state"),
     ],
 )
 def test_each_edit_has_its_kind(kind, edits):

@@ -68,7 +68,7 @@ def forms(word: str) -> frozenset[Decimal | str]:
     known = lemmas(key)
     stems = {_ENDING.sub("", lemma) for lemma in known}
     plain = {key, *known, *(stem for stem in stems if len(stem) >= _SHORTEST_STEM)}
-    if not known and len(key) > _SHORTEST_STEM and word.islower():
+    if not known and len(key) > _SHORTEST_STEM:
         plain.add(key.removesuffix("s"))
     return frozenset(plain)
 

@@ -16,7 +16,7 @@ from gpg.text.traced_words import plain_text
 
 log = logging.getLogger(__name__)
 
-DEFAULT_MODEL = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
+DEFAULT_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 PAIRS_AT_ONCE = 8
 # The names that such models give to the class "entailed".
 _ENTAILED = ("entailment", "entailed", "supported")

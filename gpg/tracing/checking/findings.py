@@ -4,6 +4,7 @@ A summary's words mostly keep the order of their source. So the words beside a w
 fills there, and whatever else stands in that slot is what the source says in its place.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
@@ -87,16 +88,25 @@ def _swaps(
         if kind is None or _is_other_form(word, source):
             continue
         for slot in _slots(source, words, places, number):
-            original, around = source.words[slot], source.words[max(slot - NEARBY, 0) : slot + NEARBY + 1]
-            if _kind(source.text, source.spans[slot]) != kind or any(same_form(word.text, w) for w in around):
-                continue
-            if kind == "name" and any(same_form(original, other.text) for other in words):
-                continue
-            if kind == "number" and type(value(original)) is not type(value(word.text)):
-                continue
-            reason = f"the source says {original}, not {word.text}"
-            yield Finding(kind, reason, (word.summary_span,), source.spans[slot])
-            break
+            if _kind(source.text, source.spans[slot]) == kind and _displaces(source, words, word.text, slot):
+                reason = f"the source says {source.words[slot]}, not {word.text}"
+                yield Finding(kind, reason, (word.summary_span,), source.spans[slot])
+                break
+
+
+def _displaces(source: Source, words: Sequence[Word], word: str, slot: int) -> bool:
+    """Whether a number or name stands in the place of another, and has no better place in the source."""
+    original, around = source.words[slot], source.words[max(slot - NEARBY, 0) : slot + NEARBY + 1]
+    if any(same_form(word, other) for other in around) or type(value(word)) is not type(value(original)):
+        return False
+    if value(word) is None:
+        is_shortened = word[0] == original[0] and (word[-1].isupper() or original[-1].isupper())
+        if is_shortened or any(same_form(original, other.text) for other in words):
+            return False
+    others = {other.text for other in words if is_content(other.text)} - {word}
+    shared = Counter(sentence for other in others for sentence in source.sentences_with(other))
+    own = source.sentence_of[slot]
+    return all(shared[sentence] < shared[own] for sentence in source.sentences_with(word) - {own})
 
 
 def _denies(words: Sequence[str], number: int) -> bool:
@@ -117,41 +127,33 @@ def _next_content(words: Sequence[str], number: int) -> int | None:
     return None
 
 
+def _negation_span(words: Sequence[str], spans: Sequence[Span], number: int) -> Span:
+    first = number - 2 if folded(words[number]) == "t" else number
+    return spans[first][0], spans[number][1]
+
+
 def _negations(source: Source, words: Sequence[Word], places: Sequence[int | None]) -> Iterator[Finding]:
-    texts = [word.text for word in words]
+    """Only where the summary follows the source closely: other words could deny, such as "failed to"."""
+    texts, spans = [word.text for word in words], [word.summary_span for word in words]
     denials = [number for number in range(len(texts)) if _denies(texts, number)]
-    for number in denials:
-        denied = _next_content(texts, number)
-        if (
-            denied is None
-            or (place := places[denied]) is None
-            or not same_form(texts[denied], source.words[place])
-        ):
+    denied = {_next_content(texts, number): number for number in denials}
+    for number, place in enumerate(places):
+        if place is None or not same_form(texts[number], source.words[place]):
+            continue
+        earlier = [one for one in places[max(number - NEARBY, 0) : number] if one is not None]
+        if not any(place - NEARBY <= one < place for one in earlier):
             continue
         sentence = source.sentence_of[place]
-        before = range(max(place - 4 * NEARBY, 0), place)
-        if not any(_denies(source.words, one) for one in before if source.sentence_of[one] == sentence):
-            reason = f'the summary denies "{texts[denied]}", and the source does not'
-            first = number - 2 if folded(texts[number]) == "t" else number
-            span = words[first].summary_span[0], words[number].summary_span[1]
+        before = [
+            one for one in range(max(place - 4 * NEARBY, 0), place) if source.sentence_of[one] == sentence
+        ]
+        in_source = [one for one in before if _denies(source.words, one)]
+        if number in denied and not in_source:
+            reason = f'the summary denies "{texts[number]}", and the source does not'
+            span = _negation_span(texts, spans, denied[number])
             yield Finding("negation", reason, (span,), source.spans[place])
-    if denials:
-        return
-    for number, place in enumerate(places):
-        if (
-            place is None
-            or not is_content(texts[number])
-            or not same_form(texts[number], source.words[place])
-        ):
-            continue
-        for denial in range(max(place - 3, 0), place):
-            if not _denies(source.words, denial) or _next_content(source.words, denial) != place:
-                continue
-            # The word before must come from just before the negation, or the sentence denies in other words.
-            before = places[number - min(place - denial, number)] if number else None
-            if before is not None and denial - 4 <= before < denial:
-                first = denial - 2 if folded(source.words[denial]) == "t" else denial
-                span = source.spans[first][0], source.spans[place][1]
-                quoted = " ".join(source.text[slice(*span)].split())
-                reason = f'the source says "{quoted}", and the summary drops the negation'
-                yield Finding("negation", reason, (words[number].summary_span,), span)
+        elif in_source and not denials and _next_content(source.words, in_source[-1]) == place:
+            span = _negation_span(source.words, source.spans, in_source[-1])[0], source.spans[place][1]
+            quoted = " ".join(source.text[slice(*span)].split())
+            reason = f'the source says "{quoted}", and the summary drops the negation'
+            yield Finding("negation", reason, (spans[number],), span)

@@ -16,7 +16,7 @@ from gpg.tracing.relations import forms
 
 # A longer sentence is taken in parts, so that it fits into the entailment model beside its passage.
 SENTENCE_WORDS = 100
-PASSAGE_WORDS = 200
+PASSAGE_WORDS = 120
 # A sentence's share of the votes for the one after it and the one before it, which pronouns may need.
 SHARE_OF_NEXT, SHARE_OF_LAST = 0.15, 0.1
 OPENING_VOTES = 2.0  # The first sentence mostly says who and what the text is about.
