@@ -74,6 +74,9 @@ def test_the_report_shows_what_a_model_learned_on_the_toy_task(analysed, tmp_pat
         toy.VERBS[row["source_word"]] == row["written"] and row["right"] == row["count"] for row in edits
     )
     assert all(f"{edits[0]['source_word']} → {edits[0]['written']}" in page for page in pages(folder))
+    kinds = {row["relation"]: int(row["count"]) for row in sheet(folder, "edit_kinds.csv")}
+    assert kinds == {"form": sum(int(row["count"]) for row in edits), "number": 0, "name": 0, "other": 0}
+    assert all("the edits of gpg by kind" in page for page in pages(folder))
     dial = sheet(folder, "dial.csv")
     assert [row["source_only"] for row in dial] == ["False"] * 4 + ["True"]
     assert float(dial[0]["generated"]) >= float(dial[-1]["generated"]) == 0

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import get_args
 
 import pytest
+import toy
 from projects import Project
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
@@ -82,7 +83,7 @@ def shown(project):
     assert version.description == (paths.MODELS / "toy/pointer_gen/README.md").read_text()
     assert client.get_registered_model(version.name).description
     scores = read_json(paths.evaluation_file("toy", "pointer_gen-1"))["test"]
-    for name in ("rouge1", "bertscore"):
+    for name in ("rouge1", "bertscore", "unsupported"):
         assert float(version.tags[f"test_{name}"]) == pytest.approx(scores[name], abs=0.01)
         assert [m.value for m in logged.metrics if m.key == f"test_{name}"] == [pytest.approx(scores[name])]
     return durations
@@ -103,15 +104,15 @@ def test_mlflow_is_right_after_a_first_run_a_rerun_a_resumed_second_seed_and_a_d
         register.main()
         return shown(project)
 
-    plan(
-        {"variants": ["pointer_gen"], "k_sweep": [], "profiles.smoke.evaluate": {"bertscore": str(tiny_bert)}}
-    )
+    metrics = {"bertscore": str(tiny_bert), "faithfulness": str(toy.write_entailment(workspace / "nli"))}
+    plan({"variants": ["pointer_gen"], "k_sweep": [], "profiles.smoke.evaluate": metrics})
     align.main("toy")
     first = repro()
     (run,) = project.runs()  # An earlier report had a sheet that this one lacks.
     project.mlflow().log_text(run.info.run_id, "corpus,ablation\n", "report/ablations.csv")
     assert repro() == first
     assert all(0 < float(row["bertscore"]) <= 100 for row in project.table())
+    assert all(0 <= float(row["unsupported"]) <= 100 for row in project.table())
     with (paths.REPORTS / "plots/validation_loss.csv").open() as file:
         assert [(row["model"], row["step"]) for row in csv.DictReader(file)] == [
             ("toy pointer_gen-1", step) for step in ("38", "76")

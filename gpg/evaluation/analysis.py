@@ -51,6 +51,12 @@ class EditCount(BaseModel):
     right_unedited: int = 0  # and times that one has the source word.
 
 
+class EditKind(BaseModel):
+    relation: str
+    total: EditCount
+    frequent: list[EditCount]
+
+
 class Replacement(BaseModel):
     """An edited word's probability, from 0 to 100: as written, and with one source word replaced."""
 
@@ -65,6 +71,7 @@ class Edits(BaseModel):
     total: EditCount
     frequent: list[EditCount]
     replacements: list[Replacement]  # At most one for each test document.
+    kinds: list[EditKind] = []  # Release 211699e stored none.
 
 
 class DialPoint(BaseModel):
@@ -101,6 +108,7 @@ class ExampleWord(BaseModel):
     mode: str
     summary_span: tuple[int, int]
     source_span: tuple[int, int] | None
+    relation: str | None = None
 
 
 class ExampleSummary(BaseModel):

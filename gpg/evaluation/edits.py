@@ -2,20 +2,22 @@
 
 import random
 from collections.abc import Sequence
+from typing import get_args
 
 import numpy as np
 
 from gpg.api.model import Model
-from gpg.evaluation.analysis import EditCount, Edits, Replacement
+from gpg.evaluation.analysis import EditCount, EditKind, Edits, Replacement
 from gpg.text.pairs import Pair
 from gpg.text.segments import Segmented, openings, segment_pieces
 from gpg.text.store import fixed_subset
 from gpg.text.traced_words import folded, same_word, traced_word_spans
 from gpg.text.words import Span, is_punctuation, plain
 from gpg.tracing.forced import force
+from gpg.tracing.relations import Relation, relation
 from gpg.tracing.words import DecodedSummary
 
-LISTED = 15
+LISTED, LISTED_OF_A_KIND = 15, 5
 # In a script without spaces a longer "word" may be a sentence, and the report quotes none.
 LONGEST_LISTED = 30
 CHECKED_DOCUMENTS = 128
@@ -31,7 +33,16 @@ def analyse_edits(model: Model, pairs: Sequence[Pair], written: Sequence[Decoded
         total=total,
         frequent=frequent,
         replacements=replace_words(model, [pair.source for pair in pairs], written),
+        kinds=count_kinds(pairs, written),
     )
+
+
+def count_kinds(pairs: Sequence[Pair], written: Sequence[DecodedSummary]) -> list[EditKind]:
+    counted = {kind: count_edits(pairs, written, kind) for kind in get_args(Relation)}
+    return [
+        EditKind(relation=kind, total=total, frequent=frequent[:LISTED_OF_A_KIND])
+        for kind, (total, frequent) in counted.items()
+    ]
 
 
 def _edited(written: DecodedSummary) -> list[tuple[int, str, Span]]:
@@ -44,9 +55,9 @@ def _edited(written: DecodedSummary) -> list[tuple[int, str, Span]]:
 
 
 def count_edits(
-    pairs: Sequence[Pair], written: Sequence[DecodedSummary]
+    pairs: Sequence[Pair], written: Sequence[DecodedSummary], kind: Relation | None = None
 ) -> tuple[EditCount, list[EditCount]]:
-    """All edits together, and the most frequent ones, letter case aside."""
+    """All edits together, or all of one kind, and the most frequent ones, letter case aside."""
     total = EditCount(source_word="", written="")
     counts: dict[tuple[str, str], EditCount] = {}
     for pair, one in zip(pairs, written, strict=True):
@@ -54,6 +65,9 @@ def count_edits(
             folded(text[start:end]) for text in pair.references for start, end in traced_word_spans(text)
         }
         for _, text, (start, end) in _edited(one):
+            # Not the word's own `relation`, which summaries that an earlier release stored lack.
+            if kind and relation(text, pair.source, (start, end)) != kind:
+                continue
             old, new = plain(pair.source[start:end]), plain(text)
             for count in (total, counts.setdefault((old, new), EditCount(source_word=old, written=new))):
                 count.count += 1

@@ -30,7 +30,7 @@ class Metric(NamedTuple):
     name: str  # Its column in the CSV files, and its name in MLflow.
     label: str
     section: Section  # Of the report.
-    # None where the values need a network: they then come from likelihood.py or bertscore.py.
+    # None where the values need a network: they then come from the module that runs it.
     measure: Measure | None
     figure: Callable[[Sums], Any]
     compared: bool = True  # Whether the report tests its differences between systems.
@@ -98,6 +98,7 @@ METRICS = (
     Metric("rouge2", "ROUGE-2", "results", _rouge, _mean("rouge2"), better=1),
     Metric("rougeL", "ROUGE-L", "results", _rouge, _mean("rougeL"), better=1),
     Metric("bertscore", "BERTScore", "results", None, _mean("bertscore"), better=1),
+    Metric("unsupported", "Unsupported", "results", None, _share("unsupported", "judged"), better=-1),
     Metric("ppl_piece", "PPL per piece", "results", None, _perplexity("pieces"), better=-1),
     Metric("ppl_word", "PPL per word", "results", None, _perplexity("words"), better=-1),
     Metric("nn1", "NN-1", "abstraction", novel_counts, _share("novel1", "ngrams1")),

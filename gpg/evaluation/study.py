@@ -41,6 +41,7 @@ class CorpusFacts(NamedTuple):
     backbone: str = PAPERS_BACKBONE
     precision: str = "fp32"  # Of training.
     bertscore: str | None = None  # Its encoder.
+    faithfulness: str | None = None  # Its entailment model.
     notices: tuple[str, ...] = ()  # Where the settings that hold are not those of the profile.
     pointing_bonus: float = 0.0  # Of training.
 

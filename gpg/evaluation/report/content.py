@@ -97,6 +97,11 @@ def _results(studies: Sequence[Study]) -> Iterator[Block]:
     yield from _filled((tables.figures_table(s, metrics) for s in studies), "This run has no results.")
     for encoder in sorted({study.facts.bertscore for study in studies if study.facts.bertscore}):
         yield Paragraph(f"BERTScore also gives credit for a near word, by the vectors of {encoder}.")
+    for judge in sorted({study.facts.faithfulness for study in studies if study.facts.faithfulness}):
+        yield Paragraph(
+            f"Unsupported is the share of sentences that their source does not entail, as {judge} judges "
+            "them; lower is better. That model errs, so compare the systems, and do not read it as a rate."
+        )
     yield Heading(f"Against {BASELINE}")
     if any(study.comparisons() for study in studies):
         yield Paragraph(
@@ -221,6 +226,12 @@ def _edits(studies: Sequence[Study]) -> Iterator[Block]:
         "reference; the last column says how often the source word itself is."
     )
     yield from _filled(map(tables.edits_table, studies), "No model of this run edited a word.")
+    if kinds := [table for table in map(tables.edit_kinds_table, studies) if table.rows]:
+        yield Paragraph(
+            "An edit's kind is form for the same word or value in another form, number for another value or "
+            "date, name for another name, and other for the rest. A lower-cased corpus shows no names."
+        )
+        yield from kinds
     yield Heading("Are the edits real")
     yield Paragraph(
         "The edit head can write any word, so it could be a second generator that points anywhere. If edits "

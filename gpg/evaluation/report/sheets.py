@@ -10,7 +10,7 @@ from gpg.evaluation.metrics import METRICS
 from gpg.evaluation.provenance import DIAL_FIGURES
 from gpg.evaluation.significance import Estimate
 from gpg.evaluation.study import BASELINE, LABELS, Study
-from gpg.text.display import visible
+from gpg.text.display import inert_cell
 
 Row = Sequence[str | float | None]
 
@@ -31,10 +31,7 @@ _BESIDE = ("difference", "difference_low", "difference_high", "p_value", "findin
 def _cell(value: str | float | None) -> str | float | None:
     if isinstance(value, float):
         return round(value, 4)
-    # A spreadsheet would run such a cell as a formula.
-    if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")):
-        value = f"'{value}"
-    return visible(value) if isinstance(value, str) else value
+    return inert_cell(value) if isinstance(value, str) else value
 
 
 def _test(difference: Estimate | None) -> Row:
@@ -123,6 +120,14 @@ def _edits(study: Study) -> Iterator[Row]:
             yield [edits.variant, edit.source_word, edit.written, edit.count, edit.right, edit.right_unedited]
 
 
+def _edit_kinds(study: Study) -> Iterator[Row]:
+    if edits := study.analysis.edits:
+        for kind in edits.kinds:
+            counts = kind.total.count, kind.total.right, kind.total.right_unedited
+            commonest = ", ".join(f"{edit.source_word} → {edit.written}" for edit in kind.frequent)
+            yield [edits.variant, kind.relation, *counts, commonest]
+
+
 def _edit_check(study: Study) -> Iterator[Row]:
     if (check := study.edit_check) and (edits := study.analysis.edits):
         means = check.intact.value, check.random_word.value, check.source_word.value
@@ -147,6 +152,7 @@ _SHEETS = {
     "claims.csv": (("claim", "verdict", "check", "metric", *_TEST, "check_verdict"), _claims),
     "alignment.csv": (("links", "variant", "metric", "words", "precision", "low", "high"), _alignment),
     "edits.csv": (("variant", "source_word", "written", "count", "right", "right_unedited"), _edits),
+    "edit_kinds.csv": (("variant", "relation", "count", "right", "right_unedited", "commonest"), _edit_kinds),
     "edit_check.csv": (
         ("variant", "words", "intact", "random_replaced", "source_replaced", *_TEST, "verdict"),
         _edit_check,

@@ -239,6 +239,23 @@ def edits_table(study: Study) -> Table:
     return Table(caption, header, [*rows, row(Cell("all edits", tone="strong"), edits.total)])
 
 
+def edit_kinds_table(study: Study) -> Table:
+    edits, header = study.analysis.edits, ["Kind", "Commonest", "Times", "Share", "Right"]
+    if not (edits and edits.total.count):
+        return Table("", header, [])
+    rows = [
+        [
+            Cell(kind.relation),
+            Cell(", ".join(f"{one.source_word} → {one.written} ({one.count:,})" for one in kind.frequent)),
+            Cell(f"{kind.total.count:,}"),
+            Cell(f"{kind.total.count / edits.total.count:.0%}"),
+            Cell(f"{kind.total.right / kind.total.count:.0%}") if kind.total.count else ABSENT,
+        ]
+        for kind in edits.kinds
+    ]
+    return Table(f"{study.corpus}: the edits of {edits.variant} by kind", header, rows, text_columns=2)
+
+
 def edit_check_table(studies: Sequence[Study]) -> Table:
     rows = [
         [

@@ -26,7 +26,7 @@ from gpg.training.prepare.prepared import Prepared
 log = logging.getLogger(__name__)
 
 # The figures that a registered version carries.
-SCORES = ("rouge1", "rouge2", "rougeL", "bertscore", "ppl_word")
+SCORES = ("rouge1", "rouge2", "rougeL", "bertscore", "unsupported", "ppl_word")
 ABLATED = {
     "own": "its candidates come from its own encoder",
     "attention": "its candidates are the source positions that it attends to most",

@@ -50,6 +50,7 @@ def _facts(plan: Plan) -> CorpusFacts:
         official=raw["written"] == raw["official_counts"],
         precision=" and ".join(sorted({run.record()["precision"] for run in plan.runs})),
         bertscore=profile.evaluate.bertscore,
+        faithfulness=profile.evaluate.faithfulness,
         notices=tuple(plan.resolved.notices),
         pointing_bonus=profile.train.pointing_bonus,
     )

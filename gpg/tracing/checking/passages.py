@@ -24,20 +24,27 @@ FUNCTION_WORD_VOTE = 0.2
 MOST_SHOWN, LEAST_SHARE_SHOWN = 3, 0.2
 
 _LIST_NUMBER = regex.compile(r"\W*\d{1,2}\W+")
+_SMALL_START = regex.compile(r" +(?:\p{Ll}+\b|&|\P{L}+$)")
 _WRAPPED = regex.compile(r"(?<=[\w,])[ \t]*\r?\n[ \t]*\p{Ll}")
 
 
 def summary_spans(summary: str) -> list[Span]:
-    """Sentences that cover the summary. A list's number, a stray mark or a wrapped line joins its own."""
+    """Sentences that cover the summary."""
     spans: list[Span] = []
     for start, end in sentence_spans(summary):
-        last = summary[slice(*spans[-1])] if spans else ""
-        goes_on = last and (_LIST_NUMBER.fullmatch(last) or _WRAPPED.match(summary, spans[-1][1]))
-        if goes_on or (last and is_punctuation(summary[start:end])):
+        if spans and _goes_on(summary, spans[-1], end):
             spans[-1] = spans[-1][0], end
         else:
             spans.append((start, end))
     return [part for span in spans for part in _in_parts(summary, span)]
+
+
+def _goes_on(summary: str, last: Span, end: int) -> bool:
+    """After a list's number, a wrapped line or a stop as in "3 oz. cups", and before a stray mark."""
+    before, rest = summary[slice(*last)], summary[last[1] : end]
+    if _LIST_NUMBER.fullmatch(before) or _WRAPPED.match(summary, last[1]) or is_punctuation(rest):
+        return True
+    return not before.islower() and _SMALL_START.match(rest) is not None
 
 
 def _in_parts(text: str, sentence: Span) -> Iterator[Span]:
