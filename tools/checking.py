@@ -54,14 +54,15 @@ class Row(NamedTuple):
         return any(start < span[1] and span[0] < end for start, end in self.unsupported)
 
 
-def read_half(file: Path, half: Half) -> list[Row]:
-    """A seeded half of the sources, with all of their summaries."""
+def read_half(file: Path, half: Half, most: int | None = None) -> list[Row]:
+    """A seeded half of the sources, or `most` of that half, with all of their summaries."""
     records = [json.loads(line) for line in file_lines(file)]
     sources = sorted({record["source"] for record in records})
     random.Random(0).shuffle(sources)
     middle = len(sources) // 2
-    kept = set(sources[:middle] if half == "tune" else sources[middle:])
-    return [Row(*(record[name] for name in Row._fields)) for record in records if record["source"] in kept]
+    kept = (sources[:middle] if half == "tune" else sources[middle:])[:most]
+    rows = [Row(*(record[name] for name in Row._fields)) for record in records]
+    return [row for source in kept for row in rows if row.source == source]
 
 
 class CachedChecker:
@@ -144,10 +145,15 @@ def with_intervals(by_source: Sequence[Sequence[Scored]]) -> dict[str, Any]:
 
 
 def marks(
-    model: str, file: Path, half: Half = "measure", entailment: str = DEFAULT_MODEL, cache: Cache = ":memory:"
+    model: str,
+    file: Path,
+    half: Half = "measure",
+    sources: Annotated[int | None, typer.Option(help="Take only this many of the half.")] = None,
+    entailment: str = DEFAULT_MODEL,
+    cache: Cache = ":memory:",
 ) -> None:
     """Against people's marks, for sentences and for whole summaries."""
-    checker, rows = CachedChecker(model, entailment, cache), read_half(file, half)
+    checker, rows = CachedChecker(model, entailment, cache), read_half(file, half, sources)
     levels: dict[str, dict[str, list[Scored]]] = {"sentences": {}, "summaries": {}}
     for row in progress_bar("check", " summaries", iterable=rows):
         result = checker(row.source, row.summary)
