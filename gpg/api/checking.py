@@ -12,7 +12,7 @@ import torch
 
 from gpg.api.documents import Document, checked
 from gpg.api.model import Model
-from gpg.api.streaming import MoreIsReady, Result, always, each_traced
+from gpg.api.streaming import Result, each_traced
 from gpg.errors import DataError
 from gpg.text.sentences import span_with_marks
 from gpg.tracing.checking.checker import Judge, check
@@ -30,15 +30,12 @@ class CheckResult(NamedTuple):
 
 
 def checks(
-    model: Model,
-    documents: Iterable[Document],
-    entailment: str | None = None,
-    more_is_ready: MoreIsReady = always,
+    model: Model, documents: Iterable[Document], entailment: str | None = None
 ) -> Iterator[CheckResult]:
     """The entailment model is loaded after the first trace, so that bad input costs no download."""
     judge: Judge | str | None = None
     unjudged: Counter[str] = Counter()
-    for document, traced in each_traced(model, documents, more_is_ready):
+    for document, traced in each_traced(model, documents):
         judge = judge or _judge(entailment, model.network.device)
         result = check(document.text, traced.result, judge)
         if result.risk is None and not isinstance(judge, str):

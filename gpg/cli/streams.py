@@ -39,8 +39,9 @@ def texts_of(file: str | None, columns: FileSettings, per_file: bool) -> Iterato
     return as_they_arrive(from_rows(rows), file)
 
 
-def pairs_of(file: str, columns: FileSettings) -> Iterator[Document]:
-    return as_they_arrive(from_rows(read_rows(file, columns, needs_summary=True), with_summaries=True), file)
+def pairs_of(file: str, columns: FileSettings, keeps_others: bool = False) -> Iterator[Document]:
+    rows = read_rows(file, columns, needs_summary=True, keeps_others=keeps_others)
+    return as_they_arrive(from_rows(rows, with_summaries=True), file)
 
 
 def as_they_arrive(documents: Iterator[Document], file: str | None) -> Iterator[Document]:
