@@ -55,6 +55,14 @@ def test_the_same_fact_in_other_words_is_no_change(sentence):
     assert not found.differing
 
 
+def test_a_new_name_weighs_more_than_another_new_word():
+    name, word = (checked(SOURCE, f"People left for {place}.").risk for place in ("Paris", "shelter"))
+    assert name > word
+    assert (
+        checked(SOURCE, "People left for Paris.", Unsure()).sentences[0].reasons[0].endswith('have "Paris"')
+    )
+
+
 def test_each_sentence_has_its_own_passage_and_the_summary_the_highest_risk():
     result = checked(SOURCE, "Crews rescued people. The school will secretly open.")
     first, second = result.sentences

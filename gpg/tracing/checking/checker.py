@@ -8,6 +8,7 @@ to miss. The constants were set on the half of RAGTruth that docs/checking.md do
 
 import math
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import NamedTuple, Protocol
 
@@ -21,10 +22,11 @@ from gpg.tracing.checking.results import Checked, Sentence, verdict_of
 from gpg.tracing.words import Summary, Word
 
 # Added to the entailment model's log-odds against a sentence.
-FOR_UNSOURCED_WORD, MOST_UNSOURCED_WORDS = 0.5, 8
-FOR_CHANGE = 3.0  # Of a number, a name or a negation.
+FOR_CHANGE = 6.0  # Of a number, a name or a negation.
+FOR_NEW_PARTICULAR, MOST_NEW_PARTICULARS = 2.3, 2
+FOR_NEW_WORD, MOST_NEW_WORDS = 0.3, 8
 # The sum at which the risk is a half, and the rise in it that makes the odds e times as high.
-MIDDLE, SCALE = 3.0, 2.0
+MIDDLE, SCALE = 4.25, 2.5
 
 # A chat model's opening, such as "Sure! Here is a summary of the article in 80 words:", has no other words.
 _ABOUT_THE_SUMMARY = frozenset(
@@ -117,9 +119,13 @@ def _claims_nothing(texts: Sequence[str]) -> bool:
 def _judged(claim: _Claim, doubt: float | None) -> Sentence:
     if doubt is None:
         return _sentence(claim, claim.plain_risk, claim.remark)
-    unsourced = sum(len(one.summary_spans) for one in claim.findings if one.kind == "unsourced")
-    changed = any(one.kind != "unsourced" for one in claim.findings)
-    total = doubt + FOR_UNSOURCED_WORD * min(unsourced, MOST_UNSOURCED_WORDS) + FOR_CHANGE * changed
+    found = Counter(one.kind for one in claim.findings for _ in one.summary_spans)
+    total = (
+        doubt
+        + FOR_CHANGE * bool(found["number"] + found["name"] + found["negation"])
+        + FOR_NEW_PARTICULAR * min(found["new_particular"], MOST_NEW_PARTICULARS)
+        + FOR_NEW_WORD * min(found["new_word"], MOST_NEW_WORDS)
+    )
     risk = 0.5 + 0.5 * math.tanh((total - MIDDLE) / SCALE / 2)  # The logistic function, safe from overflow.
     if verdict_of(risk) == "supported":
         return _sentence(claim._replace(findings=[]), risk, "the source bears it out" * (doubt <= 0))

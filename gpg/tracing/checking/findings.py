@@ -15,7 +15,8 @@ from gpg.tracing.checking.passages import Source
 from gpg.tracing.relations import is_name, relation, same_form, value
 from gpg.tracing.words import Word
 
-Kind = Literal["number", "name", "negation", "unsourced"]
+# The first three are changes. A particular is a number or a name.
+Kind = Literal["number", "name", "negation", "new_particular", "new_word"]
 
 # How far from its slot, in source words, a word may stand and still belong there.
 NEARBY = 6
@@ -42,11 +43,19 @@ def find(source: Source, summary: str, words: Sequence[Word]) -> list[Finding]:
         and not (number == 0 and words[1:] and words[1].text in ".)")  # A list's number.
         and not source.sentences_with(word.text)
     ]
-    if new:
-        listed = ", ".join(dict.fromkeys(f'"{word.text}"' for word in new))
-        spans = tuple(word.summary_span for word in new)
-        changes.append(Finding("unsourced", f"no source was found for {listed}", spans))
-    return changes
+    particulars = [word for word in new if _kind(summary, word.summary_span)]
+    others = [word for word in new if word not in particulars]
+    return [
+        *changes,
+        *_listing("new_particular", "the source does not have", particulars),
+        *_listing("new_word", "no source was found for", others),
+    ]
+
+
+def _listing(kind: Kind, opening: str, words: Sequence[Word]) -> Iterator[Finding]:
+    if words:
+        listed = ", ".join(dict.fromkeys(f'"{word.text}"' for word in words))
+        yield Finding(kind, f"{opening} {listed}", tuple(word.summary_span for word in words))
 
 
 def _kind(text: str, span: Span) -> Kind | None:
