@@ -8,7 +8,7 @@ from gpg.text.display import environment
 from gpg.text.words import Span
 from gpg.tracing.checking.results import Checked, Sentence, verdict_of
 
-OPEN_AT_FIRST = 5
+FEW = 5  # Of more summaries only the first is open, so that the list gives an overview.
 SOURCE_SHOWN, COLUMN_SHOWN = 20_000, 80  # Characters.
 NO_VERDICT = "no verdict"
 # A sign for each, so that none is told by colour alone.
@@ -98,7 +98,7 @@ def review_page(entries: Iterable[Entry], inline: bool = False, most: int | None
             entries=ordered[:most],
             counts=Counter(one.verdict for one in ordered[:most]),
             signs=SIGNS,
-            open_at_first=OPEN_AT_FIRST,
+            open_at_first=FEW if len(ordered) <= FEW else 1,
             inline=inline,
             left_out=len(ordered) - len(ordered[:most]),
         )
