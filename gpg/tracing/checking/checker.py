@@ -15,18 +15,24 @@ from typing import NamedTuple, Protocol
 from gpg.text.english import is_content
 from gpg.text.traced_words import folded
 from gpg.text.words import Span, is_punctuation
-from gpg.tracing.checking.findings import Finding, find
+from gpg.tracing.checking.findings import Finding, Kind, find
 from gpg.tracing.checking.language import unknown_language
 from gpg.tracing.checking.passages import Source, summary_spans
 from gpg.tracing.checking.results import Checked, Sentence, verdict_of
 from gpg.tracing.words import Summary, Word
 
-# Added to the entailment model's log-odds against a sentence.
-FOR_CHANGE = 6.0  # Of a number, a name or a negation.
-FOR_NEW_PARTICULAR, MOST_NEW_PARTICULARS = 2.3, 2
-FOR_NEW_WORD, MOST_NEW_WORDS = 0.3, 8
+# For each kind of finding: what a word of that kind adds to the entailment model's log-odds against a
+# sentence, and how many such words count.
+WEIGHTS: dict[Kind, tuple[float, int]] = {
+    "change": (6.0, 1),
+    "lone_negation": (5.0, 1),
+    "stray_number": (5.0, 1),
+    "stray_name": (2.3, 1),
+    "new_particular": (2.3, 2),
+    "new_word": (0.3, 8),
+}
 # The sum at which the risk is a half, and the rise in it that makes the odds e times as high.
-MIDDLE, SCALE = 4.25, 2.5
+MIDDLE, SCALE = 4.5, 2.5
 
 # A chat model's opening, such as "Sure! Here is a summary of the article in 80 words:", has no other words.
 _ABOUT_THE_SUMMARY = frozenset(
@@ -96,9 +102,10 @@ def _claim(source: Source, summary: str, span: Span, words: Sequence[Word], in_e
         return _Claim(span, (), [], plain_risk=1.0, remark="the source is blank")
     votes = source.votes(texts, [(word.source_span, word.support) for word in words if word.source_span])
     is_copy = source.has_sentence(texts)
-    findings = find(source, summary, words) if in_english and not is_copy else []
+    main = source.main_sentences(votes)
+    findings = find(source, summary, words, main) if in_english and not is_copy else []
     named = [source.sentence_of[source.place(one.source_span)] for one in findings if one.source_span]
-    rests_on = tuple(source.sentences[one] for one in sorted({*source.main_sentences(votes), *named}))
+    rests_on = tuple(source.sentences[one] for one in sorted({*main, *named}))
     if is_copy:
         return _Claim(span, rests_on, [], remark="it stands in the source word for word")
     return _Claim(span, rests_on, findings, source.passage(votes))
@@ -120,12 +127,7 @@ def _judged(claim: _Claim, doubt: float | None) -> Sentence:
     if doubt is None:
         return _sentence(claim, claim.plain_risk, claim.remark)
     found = Counter(one.kind for one in claim.findings for _ in one.summary_spans)
-    total = (
-        doubt
-        + FOR_CHANGE * bool(found["number"] + found["name"] + found["negation"])
-        + FOR_NEW_PARTICULAR * min(found["new_particular"], MOST_NEW_PARTICULARS)
-        + FOR_NEW_WORD * min(found["new_word"], MOST_NEW_WORDS)
-    )
+    total = doubt + sum(weight * min(found[kind], most) for kind, (weight, most) in WEIGHTS.items())
     risk = 0.5 + 0.5 * math.tanh((total - MIDDLE) / SCALE / 2)  # The logistic function, safe from overflow.
     if verdict_of(risk) == "supported":
         return _sentence(claim._replace(findings=[]), risk, "the source bears it out" * (doubt <= 0))

@@ -5,7 +5,8 @@ fills there, and whatever else stands in that slot is what the source says in it
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from itertools import groupby
 from typing import Literal, NamedTuple
 
 from gpg.text.english import NEGATIONS, is_content
@@ -15,8 +16,8 @@ from gpg.tracing.checking.passages import Source
 from gpg.tracing.relations import is_name, relation, same_form, value
 from gpg.tracing.words import Word
 
-# The first three are changes. A particular is a number or a name.
-Kind = Literal["number", "name", "negation", "new_particular", "new_word"]
+# A particular is a number or a name.
+Kind = Literal["change", "lone_negation", "stray_number", "stray_name", "new_particular", "new_word"]
 
 # How far from its slot, in source words, a word may stand and still belong there.
 NEARBY = 6
@@ -29,11 +30,15 @@ class Finding(NamedTuple):
     source_span: Span | None = None
 
 
-def find(source: Source, summary: str, words: Sequence[Word]) -> list[Finding]:
-    """`words` are those of one sentence."""
+def find(source: Source, summary: str, words: Sequence[Word], rests_on: Collection[int]) -> list[Finding]:
+    """`words` are those of one sentence, and `rests_on` the numbers of its main source sentences."""
     places = [source.place(word.source_span) if word.source_span else None for word in words]
     changes = [*_swaps(source, summary, words, places), *_negations(source, words, places)]
     named = {span for finding in changes for span in finding.summary_spans}
+    for finding in [*_strays(source, summary, words), *_lone_negations(source, words, rests_on)]:
+        if named.isdisjoint(finding.summary_spans):
+            changes.append(finding)
+            named.update(finding.summary_spans)
     new = [
         word
         for number, word in enumerate(words)
@@ -58,7 +63,7 @@ def _listing(kind: Kind, opening: str, words: Sequence[Word]) -> Iterator[Findin
         yield Finding(kind, f"{opening} {listed}", tuple(word.summary_span for word in words))
 
 
-def _kind(text: str, span: Span) -> Kind | None:
+def _kind(text: str, span: Span) -> Literal["number", "name"] | None:
     if value(text[slice(*span)]) is not None:
         return "number"
     return "name" if is_name(text, span) else None
@@ -99,7 +104,7 @@ def _swaps(
         for slot in _slots(source, words, places, number):
             if _kind(source.text, source.spans[slot]) == kind and _displaces(source, words, word.text, slot):
                 reason = f"the source says {source.words[slot]}, not {word.text}"
-                yield Finding(kind, reason, (word.summary_span,), source.spans[slot])
+                yield Finding("change", reason, (word.summary_span,), source.spans[slot])
                 break
 
 
@@ -116,6 +121,31 @@ def _displaces(source: Source, words: Sequence[Word], word: str, slot: int) -> b
     shared = Counter(sentence for other in others for sentence in source.sentences_with(other))
     own = source.sentence_of[slot]
     return all(shared[sentence] < shared[own] for sentence in source.sentences_with(word) - {own})
+
+
+def _strays(source: Source, summary: str, words: Sequence[Word]) -> Iterator[Finding]:
+    """Numbers and names that the source has only in sentences that share at most one other word."""
+    for kind, group in groupby(words, key=lambda word: _kind(summary, word.summary_span)):
+        run = list(group)
+        if kind is None:
+            continue
+        others = {word.text for word in words if word not in run and is_content(word.text)}
+        shared = Counter(sentence for other in others for sentence in source.sentences_with(other))
+        for word in run:
+            holders = source.sentences_with(word.text)
+            if holders and max(shared[one] for one in holders) <= 1 < max(shared.values(), default=0):
+                reason = f'the source has "{word.text}" only in another connection'
+                yield Finding(
+                    "stray_number" if kind == "number" else "stray_name", reason, (word.summary_span,)
+                )
+
+
+def _lone_negations(source: Source, words: Sequence[Word], rests_on: Collection[int]) -> Iterator[Finding]:
+    texts, spans = [word.text for word in words], [word.summary_span for word in words]
+    denials = [_negation_span(texts, spans, number) for number in range(len(texts)) if _denies(texts, number)]
+    passage = (place for place, sentence in enumerate(source.sentence_of) if sentence in rests_on)
+    if denials and not any(_denies(source.words, place) for place in passage):
+        yield Finding("lone_negation", "the summary has a negation, and its passage has none", tuple(denials))
 
 
 def _denies(words: Sequence[str], number: int) -> bool:
@@ -160,9 +190,9 @@ def _negations(source: Source, words: Sequence[Word], places: Sequence[int | Non
         if number in denied and not in_source:
             reason = f'the summary denies "{texts[number]}", and the source does not'
             span = _negation_span(texts, spans, denied[number])
-            yield Finding("negation", reason, (span,), source.spans[place])
+            yield Finding("change", reason, (span,), source.spans[place])
         elif in_source and not denials and _next_content(source.words, in_source[-1]) == place:
             span = _negation_span(source.words, source.spans, in_source[-1])[0], source.spans[place][1]
             quoted = " ".join(source.text[slice(*span)].split())
             reason = f'the source says "{quoted}", and the summary drops the negation'
-            yield Finding("negation", reason, (spans[number],), span)
+            yield Finding("change", reason, (spans[number],), span)
