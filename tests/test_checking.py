@@ -37,7 +37,7 @@ class Unsure(Judge):
         ("Repairs are led by Keller.", "the source says Tom, not Keller"),
         ("The bridge was damaged.", 'the source says "not damaged", and the summary drops the negation'),
         ("The school will not open.", 'the summary denies "open", and the source does not'),
-        ("Not one school is due to open.", "the summary has a negation, and its passage has none"),
+        ("The school is never due to reopen.", "the summary has a negation, and its passage has none"),
         ("The valley road was closed for 40 hours.", 'the source has "40" only in another connection'),
         ("The school won't open.", 'the summary denies "open", and the source does not'),
     ],

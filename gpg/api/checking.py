@@ -81,4 +81,4 @@ def _as_given(document: Document, result: Checked) -> Checked:
         )
         for one in result.sentences
     )
-    return Checked(**vars(document.as_given(result)) | {"sentences": sentences})
+    return replace(Checked(**vars(document.as_given(result))), sentences=sentences)

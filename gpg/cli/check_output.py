@@ -148,6 +148,10 @@ def _write_sheet(path: Path, rows: list[dict[str, Any]]) -> None:
     _check_sheet_replaceable(path)  # Again, since the work may have taken long.
     # Excel takes a file for UTF-8 only if it has a byte-order mark.
     with new_file(path) as temporary, temporary.open("w", encoding="utf-8-sig", newline="") as file:
-        for cells in [names, *([row.get(name) for name in names] for row in rows)]:
-            csv.writer(file).writerow(inert_cell(cell) if isinstance(cell, str) else cell for cell in cells)
+        writer = csv.writer(file)
+        writer.writerow(map(inert_cell, names))
+        for row in rows:
+            writer.writerow(
+                inert_cell(cell) if isinstance(cell, str) else cell for cell in map(row.get, names)
+            )
     log.info("Open %s", path)

@@ -18,6 +18,10 @@ Relation = Literal["form", "number", "name", "other"]
 _ENDING = regex.compile(
     r"(?:[ai]?t?ion|ment|ure|al|ance|ence|[ae]nt|ity|ness|ly|er|or|ive|ic|ical|ist|ism|ful|ous|able|ing|ed|e|y)$"
 )
+_NOUN_ENDINGS = [
+    *[("ate", "ation"), ("t", "tion"), ("d", "sion"), ("de", "sion"), ("t", "ssion"), ("ce", "ction")],
+    *[("fy", "fication"), ("w", "wth"), ("ive", "ival")],
+]
 _PEOPLE_ENDING = regex.compile(r"(?:ian|an|(?<=a)n|ese|ish|i)s?$")
 _PLACE_ENDING = regex.compile(r"(?:a|ia|e|o|y|ey|on|en|ain|ium)?")
 _SHORTEST_STEM = 4
@@ -56,7 +60,20 @@ def value(word: str) -> Decimal | str | None:
 
 
 def same_form(first: str, second: str) -> bool:
-    return not forms(first).isdisjoint(forms(second)) or _of_place(first, second) or _of_place(second, first)
+    if not forms(first).isdisjoint(forms(second)):
+        return True
+    return any(made(*pair) for made in (_noun_of, _of_place) for pair in [(first, second), (second, first)])
+
+
+def _noun_of(noun: str, verb: str) -> bool:
+    """Where the two share no stem: relocation and relocates, expansion and expands."""
+    nouns = lemmas(folded(noun))
+    return any(
+        lemma.removesuffix(verb_end) + noun_end in nouns
+        for lemma in lemmas(folded(verb))
+        for verb_end, noun_end in _NOUN_ENDINGS
+        if lemma.endswith(verb_end) and len(lemma) - len(verb_end) >= 3
+    )
 
 
 @lru_cache(maxsize=100_000)

@@ -93,7 +93,7 @@ class Reading:
             texts["summary"] = texts.get("summary") or references[0]
             if texts["summary"] in references:
                 references.remove(texts["summary"])
-        return Row(place, **texts, more_references=tuple(references))
+        return Row(place, **texts, more_references=tuple(references), others=None)
 
     def with_others(self, row: Row, named: Iterable[tuple[object, object]], chosen: ColumnRoles) -> Row:
         """`named` has each column's name and value, in the order of the header."""
