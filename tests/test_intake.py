@@ -28,7 +28,6 @@ from stages import download, intake, run_stage
     ],
 )
 def test_a_path_that_a_stage_would_replace_is_refused(workspace, key, path):
-    (paths.RAW / "toy").mkdir(parents=True)
     Path("link").symlink_to(paths.RAW / "toy")
     Project(workspace).set({key: path})
     with pytest.raises(ConfigError, match="Move your files to data/external/"):
@@ -58,7 +57,7 @@ def test_an_experiments_copy_reads_an_untracked_corpus_as_it_is_now(workspace, m
 def test_a_folder_of_the_users_in_a_corpus_place_is_never_replaced(plan):
     write_pairs(Path("pairs.jsonl"), toy.pairs(50))
     plan({"files.toy": "pairs.jsonl"})
-    (paths.RAW / "toy").mkdir(parents=True)
+    (paths.RAW / "toy/corpus.json").unlink()
     (paths.RAW / "toy/train.jsonl").write_text("Mine.")
     with pytest.raises(DataError, match="did not write"):
         download.main("toy")
