@@ -174,6 +174,18 @@ def test_another_k_concerns_just_the_two_models_that_edit(project, tmp_path):
     assert not stages_run(done.stdout) & {"download", "validate", "prepare", "align", "baseline", "sweep"}
 
 
+@pytest.mark.exhaustive
+def test_the_steps_of_make_paper_train_every_model_at_once_and_none_twice(tmp_path, tiny_bert):
+    params = {"corpora": ["toy"], "files.toy": toy.write_corpus(tmp_path / "corpus", 200)}
+    project = Project.create(tmp_path / "paper", params | {"align.encoder": tiny_bert})
+    project.set({"k_sweep": [2, 6]})
+    assert not trained_in(project.run("dvc", "repro", "align").stderr)
+    assert len(trained_in(project.run("python", "-m", "stages.train").stderr)) == len(VARIANTS) + 1
+    assert not trained_in(project.run("dvc", "exp", "run").stderr)
+    assert [row["k"] for row in project.table("k_sweep.csv")] == ["2", "6"]
+    assert [run.info.status for run in project.runs()] == ["FINISHED"] * (len(VARIANTS) + 1)
+
+
 def test_a_name_that_a_shell_would_run_is_refused_before_any_command(restored):
     restored.set({"corpora": ["toy", "x; touch ran"]})
     done = restored.run("dvc", "repro", check=False)
