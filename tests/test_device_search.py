@@ -86,7 +86,7 @@ def test_a_document_that_is_done_between_two_reads_keeps_its_results(early_stopp
     tables[..., END] *= torch.logspace(1, -6, 24)[:, None]
     tables /= tables.sum(-1, keepdim=True)
     settings = DecodeSettings(beam_size=3, max_length=34, length_penalty=penalty, no_repeat_ngram=4)
-    rules = None, Generation(early_stopping=early_stopping, forced_end=forced_end), [0, 5]
+    rules = None, (), Generation(early_stopping=early_stopping, forced_end=forced_end), [0, 5]
 
     def search(some):
         return beam_search(Chains.step, Chains(some), torch.full([len(some)], 5), END, settings, *rules)

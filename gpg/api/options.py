@@ -38,6 +38,8 @@ class Options(Settings):
         values["source_only"] = own.source_only or self.source_only
         values["beam_size"] = max(values["beam_size"], self.n_best)
         values["batch_size"] = max(1, min(values["batch_size"], limits.HYPOTHESES // values["beam_size"]))
+        if self.no_repeat_ngram == 0:
+            values["no_repeat_words"] = False
         if self.exact:
             values |= {"skip_mass": 0.0, "shortlist": 0}
         settings = parse(DecodeSettings, values, "summarize")

@@ -12,6 +12,7 @@ from torch import Tensor
 from gpg.decoding.search import Hypothesis, Step, beam_search
 from gpg.decoding.whole_copies import WholeCopies
 from gpg.decoding.whole_words import WholeWords
+from gpg.decoding.word_rules import word_rules
 from gpg.model.assembly import ModelConfig
 from gpg.model.backbones.base import Memory, Reorderable
 from gpg.model.device import half_precision
@@ -53,7 +54,7 @@ def generate(
 ) -> list[list[Hypothesis]]:
     """The best hypotheses for each padded source (B,S), best first. The sources may be on the host.
 
-    `whole_words` needs the tokenizer. A wrapped summarizer needs its config, to search as the library does.
+    Rules on words need the tokenizer. A wrapped summarizer needs its config, to search as the library does.
     With `half`, a GPU runs a pretrained backbone in bf16. The heads and the scores stay in float32.
     """
     half = half and bool(network.backbone.pretrained())
@@ -93,10 +94,11 @@ def _search(
     nothing = torch.zeros_like(source[:, None], dtype=torch.float32)
     state = SearchState(memory, keys, backbone.begin(memory), nothing, copies)
     step = _stepper(network, settings, precision)
+    rules = word_rules(tokenizer, settings, source.device) if tokenizer else []
+    search = partial(beam_search, step, state, start, backbone.end, settings, words, rules)
     if config and config.generation and config.architecture:
-        prompt = config.architecture.target_prompt
-        return beam_search(step, state, start, backbone.end, settings, words, config.generation, prompt)
-    return beam_search(step, state, start, backbone.end, settings, words)
+        return search(config.generation, config.architecture.target_prompt)
+    return search()
 
 
 def _stepper(network: Mixture, settings: DecodeSettings, precision: Precision) -> Step[SearchState]:

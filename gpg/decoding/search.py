@@ -19,6 +19,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from gpg.decoding.whole_words import WholeWords
+from gpg.decoding.word_rules import Rule, forbid
 from gpg.model import ops
 from gpg.model.architecture import Generation
 from gpg.model.backbones.base import Reorderable
@@ -88,6 +89,7 @@ def beam_search(
     end: int,
     settings: DecodeSettings,
     words: WholeWords | None = None,
+    rules: Sequence[Rule] = (),
     generation: Generation = _PLAIN,
     prompt: Sequence[int] = (),
 ) -> list[list[Hypothesis]]:
@@ -109,6 +111,8 @@ def beam_search(
 
     for length in range(1, steps + 1):
         probs, state = step(last, state)
+        for rule in rules:
+            rule(probs, history)
         _restrict(probs, history, length, end, settings, words)
         scores, slots, last = _best_extensions(probs, scores, width)
         history = torch.cat([_of_slots(history, slots), last[..., None]], dim=-1)
@@ -184,5 +188,4 @@ def _block_repeats(probs: Tensor, tokens: Tensor, n: int, spared: Tensor | None)
         repeats = (grams[..., :-1] == tokens[..., None, length - n + 1 :]).all(-1)
         if spared is not None:
             repeats &= ~spared[grams[..., -1]]
-        ceilings = torch.zeros_like(repeats, dtype=probs.dtype).masked_fill_(~repeats, torch.inf)
-        probs.scatter_reduce_(-1, grams[..., -1], ceilings, "amin")
+        forbid(probs, grams[..., -1], repeats)

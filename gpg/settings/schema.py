@@ -28,6 +28,9 @@ MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 ELMO_ALIGNERS = ("elmo", "allennlp")
 UNCACHED_ALIGNERS = ("own", "attention", "random")
 
+# Letters of a word that decode.no_repeat_words blocks. The words that a sentence must repeat are shorter.
+LONG_WORD = 4
+
 # Names become parts of paths, stage names and registry names.
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
 Share = Annotated[float, Field(ge=0, lt=1)]
@@ -104,6 +107,7 @@ class DecodeSettings(Settings):
     max_length: PositiveInt = 32
     length_penalty: float = 1.0
     no_repeat_ngram: NonNegativeInt = 0
+    no_repeat_words: bool = False
     whole_words: bool = False
     coverage_penalty: NonNegativeFloat = 0.0
     skip_mass: Share = 0.0

@@ -1,0 +1,90 @@
+"""Rules on the words of a summary, which a search applies to pieces.
+
+Each zeroes in `probs` (B,T,V) the pieces that may not follow a hypothesis's `history` (B,T,L).
+"""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import NamedTuple, Self
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from gpg.settings.schema import LONG_WORD, DecodeSettings
+from gpg.text.tokenizer import Tokenizer
+
+Rule = Callable[[Tensor, Tensor], None]
+
+BREAKS, APOSTROPHES = frozenset(":;,(-–—"), frozenset("'’")
+CLITICS = frozenset(["s", "t", "d", "m", "ll", "re", "ve"])
+
+
+def forbid(probs: Tensor, pieces: Tensor, where: Tensor) -> None:
+    """Zeroes the probabilities of these pieces (B,T,N), where a mask of their shape says so."""
+    ceilings = torch.zeros_like(where, dtype=probs.dtype).masked_fill_(~where, torch.inf)
+    probs.scatter_reduce_(-1, pieces, ceilings, "amin")
+
+
+class NoRepeatedWords(NamedTuple):
+    """Forbids the piece that would spell a long word again. Short ones, such as "of", may come back."""
+
+    starts: Tensor  # (V,), true on pieces that start a word
+    letters: Tensor  # (V,), how many each piece has
+
+    @classmethod
+    def of(cls, tokenizer: Tokenizer, device: torch.device) -> Self:
+        letters = [sum(map(str.isalpha, piece)) for piece in tokenizer.pieces()]
+        return cls(torch.tensor(tokenizer.starts_word, device=device), torch.tensor(letters, device=device))
+
+    def __call__(self, probs: Tensor, history: Tensor) -> None:
+        if not (length := history.shape[-1]):
+            return
+        places, starts = torch.arange(length, device=history.device), self.starts[history]
+        first = (places * starts).cummax(-1).values  # Where each piece's word starts.
+
+        def earlier_in_word(values: Tensor) -> Tensor:
+            before = values.cumsum(-1) - values
+            return before - before.gather(-1, first)
+
+        letters = self.letters[history]
+        ends_word = F.pad(starts[..., 1:], (0, 1), value=True)
+        ends_long_word = ends_word & (earlier_in_word(letters) + letters >= LONG_WORD)
+        # The word that is under way has so far spelled an earlier one, all but its last piece.
+        offsets, begun = places - first, first[..., -1:]
+        differs = history != history.gather(-1, (begun + offsets).clamp(max=length - 1))
+        follows = (offsets == length - begun) & (earlier_in_word(differs.long()) == 0)
+        forbid(probs, history, ends_long_word & (starts | follows))
+
+
+class NoOrphanClitics(NamedTuple):
+    """An apostrophe with no word before it can only open a quotation: no "bill: 's Leslie"."""
+
+    breaks: Tensor  # (V,), true on marks to which nothing can belong
+    apostrophes: Tensor  # (V,)
+    clitics: Tensor  # (N,), the pieces
+
+    @classmethod
+    def of(cls, tokenizer: Tokenizer, device: torch.device) -> Self:
+        texts = [piece.strip() for piece in tokenizer.pieces()]
+        breaks, apostrophes, clitics = (
+            torch.tensor([text in among for text in texts]) for among in (BREAKS, APOSTROPHES, CLITICS)
+        )
+        clitics &= torch.tensor(tokenizer.starts_word)
+        return cls(breaks.to(device), apostrophes.to(device), clitics.nonzero()[:, 0].to(device))
+
+    def __call__(self, probs: Tensor, history: Tensor) -> None:
+        if not history.shape[-1]:
+            return
+        is_orphan = self.apostrophes[history[..., -1:]] & self.breaks[history[..., -2:-1]].all(-1, True)
+        forbid(probs, *torch.broadcast_tensors(self.clitics, is_orphan))
+
+
+def word_rules(tokenizer: Tokenizer, settings: DecodeSettings, device: torch.device) -> list[Rule]:
+    return _rules(tokenizer, settings.no_repeat_words, settings.whole_words, device)
+
+
+@lru_cache(maxsize=4)
+def _rules(tokenizer: Tokenizer, no_repeats: bool, whole_words: bool, device: torch.device) -> list[Rule]:
+    kinds = (NoRepeatedWords, no_repeats), (NoOrphanClitics, whole_words)
+    return [kind.of(tokenizer, device) for kind, is_wanted in kinds if is_wanted]
