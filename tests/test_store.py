@@ -1,10 +1,12 @@
 import socket
+import sys
 from pathlib import Path
 
 import pytest
 
 from gpg.errors import DataError
 from gpg.files import path_hash
+from gpg.pipeline import paths
 from gpg.pipeline.publishing.register import register_all
 from gpg.pipeline.results.store import Result, keep_only
 from gpg.pipeline.training.live import LiveRuns
@@ -73,6 +75,14 @@ def test_a_fault_of_mlflow_stops_no_training_and_fails_the_run_but_no_experiment
         monkeypatch.setenv("DVC_EXP_NAME", "five")
         register_all(read_params())
     assert "error: Registration failed" in caplog.text
+
+
+def test_a_host_without_mlflow_trains(plan, monkeypatch, caplog):
+    plan({"k_sweep": []})
+    monkeypatch.setitem(sys.modules, "gpg.tracking.runs", None)
+    train.main("toy", "seq2seq")
+    assert "Training goes on without MLflow" in caplog.text
+    assert len(list(paths.store().glob("runs/*/model/model.safetensors"))) == 1
 
 
 def test_fewer_variants_keep_the_models_of_the_same_experiment_and_no_other(plan):

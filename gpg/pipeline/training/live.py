@@ -40,14 +40,15 @@ class LiveRuns:
             self._attempt(lambda tracker: tracker.end(run_id, status))
 
     def _attempt(self, work: Callable[["Tracker"], Any]) -> Any:
-        from gpg.tracking.runs import tracking  # Takes seconds, which a stage that trains nothing is spared.
-
         with self._lock:
             try:
                 if not self._broken:
+                    # It takes seconds, which a stage that trains nothing is spared. A GPU host may lack it.
+                    from gpg.tracking.runs import tracking
+
                     with tracking(checkout()) as tracker:
                         return work(tracker)
-            except (GpgError, OSError) as error:
+            except (GpgError, OSError, ImportError) as error:
                 self._broken = True
                 log.warning("Training goes on without MLflow. %s", error)
         return None
