@@ -56,9 +56,9 @@ paper: $(READY) .git
 	$(BIN)/python -m stages.train
 	$(BIN)/dvc exp run
 
-# Keeps the current profile's report, or REPORT=folder, as reports/studies/$(STUDY).
+# Keeps the current profile's report, or REPORT=folder, as reports/studies/$(STUDY). QUOTE=1 keeps its seeded examples.
 record: $(READY)
-	$(BIN)/python -m tools.studies record '$(STUDY)' $(if $(REPORT),--report '$(REPORT)')
+	$(BIN)/python -m tools.studies record '$(STUDY)' $(if $(REPORT),--report '$(REPORT)') $(if $(QUOTE),--quote)
 
 # The table in docs/claims.md, from the recorded studies.
 claims: $(READY)

@@ -153,6 +153,18 @@ def test_examples_stay_text_and_a_recorded_study_has_none(workspace, no_plots):
     assert "Evidence for the claims" in pages(paths.STUDIES / "kept")[1]
 
 
+def test_a_study_that_may_quote_keeps_the_drawn_examples_and_no_chosen_one(workspace, no_plots):
+    drawn = EXAMPLE.model_copy(update={"reason": "seeded", "id": "2401.00001"})
+    chosen = EXAMPLE.model_copy(update={"reason": "gain", "id": "2401.00002"})
+    write_report(
+        paths.REPORTS / "smoke", "smoke", all_systems(), [], {"news": FACTS}, examples=[drawn, chosen]
+    )
+    record("kept", quote=True)
+    for whole, kept in zip(pages(paths.REPORTS / "smoke"), pages(paths.STUDIES / "kept"), strict=True):
+        assert drawn.id in whole and chosen.id in whole and "examples.jsonl" in whole
+        assert drawn.id in kept and chosen.id not in kept and "examples.jsonl" not in kept
+
+
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex, with booktabs")
 def test_every_table_compiles_with_booktabs_alone_whatever_the_text(no_plots, tmp_path):
     words = ["\\input{x}", "50%_#&$^~", "[Zürich]", "*中文", "<a|b>", "😀é"]

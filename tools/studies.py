@@ -11,7 +11,7 @@ from pydantic import RootModel
 from gpg.errors import DataError
 from gpg.evaluation.claims import FALLS_WITH_K
 from gpg.evaluation.report.page import Cell, Table, to_markdown
-from gpg.evaluation.report.report import TITLE, files_without_quotes
+from gpg.evaluation.report.report import TITLE, files_to_share
 from gpg.evaluation.report.tables import ABSENT, signed_cell, verdict_cell
 from gpg.evaluation.significance import Interval
 from gpg.evaluation.study import LABELS
@@ -28,8 +28,11 @@ START, END = "<!-- make claims: start -->\n", "<!-- make claims: end -->\n"
 RUN_NOTES = "RUN.md"
 
 
-def record(name: str, report: Path | None = None) -> None:
-    """Copies the current profile's report, or another, to reports/studies/NAME. Other files there stay."""
+def record(name: str, report: Path | None = None, quote: bool = False) -> None:
+    """Copies the current profile's report, or another, to reports/studies/NAME. Other files there stay.
+
+    With --quote it keeps the test pairs that were drawn at random, for a corpus whose licence allows that.
+    """
     study = paths.STUDIES / parse(RootModel[Name], name, "make record", "STUDY").root
     report = report or paths.REPORTS / read_params().profile
     for needed in ("README.md", "index.html", "results.csv", "claims.csv"):
@@ -37,7 +40,7 @@ def record(name: str, report: Path | None = None) -> None:
             raise DataError(
                 f"{report}: has no {needed}. Run the pipeline, or set REPORT to a report's folder."
             )
-    files = files_without_quotes(report)
+    files = files_to_share(report, seeded_examples=quote)
     earlier = _recorded_files(study)
     if foreign := [name for name in files if name not in earlier and (study / name).exists()]:
         raise DataError(

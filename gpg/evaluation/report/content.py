@@ -27,8 +27,8 @@ from gpg.evaluation.study import BASELINE, MAIN, Study
 EXAMPLES_FILE = "examples.jsonl"
 CHOSEN_AS = {
     "seeded": "drawn at random",
-    "gain": f"among gpg's largest gains over {BASELINE}",
-    "loss": f"among gpg's largest losses to {BASELINE}",
+    "gain": f"among gpg's largest gains in ROUGE-1 over {BASELINE}",
+    "loss": f"among gpg's largest losses in ROUGE-1 to {BASELINE}",
 }
 
 
@@ -117,10 +117,7 @@ def _results(studies: Sequence[Study]) -> Iterator[Block]:
 
 
 def _examples(examples: Sequence[Example]) -> Examples:
-    introduction = (
-        "Test pairs with the first seed's summaries. Those drawn at random are typical; the gains and "
-        "losses, by ROUGE-1, are the extremes. This section quotes the corpus."
-    )
+    introduction = "Test pairs with the first seed's summaries. This section quotes the corpus."
     cases = [(f"{one.corpus}, test pair {one.id}: {CHOSEN_AS[one.reason]}", one) for one in examples]
     return Examples("Examples", introduction, EXAMPLES_FILE, cases)
 

@@ -18,6 +18,7 @@ from gpg.files import new_folder, write_files
 TITLE = "Generalized Pointer Generator on"  # The corpora follow.
 # No text of a corpus can pass for one of these markers, since both pages escape `<`.
 _EXAMPLES = re.compile(r"<!-- examples -->.*?<!-- /examples -->\n", re.DOTALL)
+_EXTREMES = re.compile(r"<!-- extremes -->.*?<!-- /extremes -->\n", re.DOTALL)  # Among the examples.
 
 
 def write_report(
@@ -54,10 +55,11 @@ def write_report(
         save_examples(new / EXAMPLES_FILE, examples)
 
 
-def files_without_quotes(report: Path) -> dict[str, bytes]:
-    """A report's own files by name, less all that quotes the corpus. The page links to its images."""
-    markdown = _EXAMPLES.sub("", (report / "README.md").read_text(encoding="utf-8"))
-    html = _EXAMPLES.sub("", (report / "index.html").read_text(encoding="utf-8"))
+def files_to_share(report: Path, seeded_examples: bool = False) -> dict[str, bytes]:
+    """A report's own files by name. They quote the corpus only if asked. The page links to its images."""
+    left_out = _EXTREMES if seeded_examples else _EXAMPLES
+    markdown = left_out.sub("", (report / "README.md").read_text(encoding="utf-8"))
+    html = left_out.sub("", (report / "index.html").read_text(encoding="utf-8"))
     pngs = list(report.glob("*.png"))
     names = "results.tex", *SHEET_NAMES, *(f"{png.stem}.{form}" for png in pngs for form in ("png", "pdf"))
     files = {name: (report / name).read_bytes() for name in names if (report / name).exists()}
@@ -78,7 +80,7 @@ def files_for_viewer(report: Path, may_quote: bool) -> dict[str, bytes]:
     files = {file.name: file.read_bytes() for file in sorted(report.iterdir()) if file.is_file()}
     markdown, html = _EXAMPLES.sub("", files["README.md"].decode()), files["index.html"].decode()
     if not may_quote:
-        files, html = files_without_quotes(report), _EXAMPLES.sub("", html)
+        files, html = files_to_share(report), _EXAMPLES.sub("", html)
     empty = [name for name in SHEET_NAMES if files.get(name, b"").count(b"\n") == 1]
     for name in empty:
         markdown = markdown.replace(f", [{name}]({name})", "")
