@@ -6,16 +6,21 @@ rules of `check` are left out too, so a sentence is not charged for its wording.
 
 import logging
 from collections.abc import Sequence
+from itertools import chain
 
 from gpg.progress import progress_bar
 from gpg.text.sentences import marks_to_lines
+from gpg.text.store import chunks
 from gpg.text.traced_words import traced_word_spans
 from gpg.text.words import is_punctuation
 from gpg.tracing.checking.checker import Judge
+from gpg.tracing.checking.entailment import PAIRS_AT_ONCE
 from gpg.tracing.checking.language import unknown_language
 from gpg.tracing.checking.passages import Source, summary_spans
 
 log = logging.getLogger(__name__)
+
+Claim = tuple[str, str]  # A passage, and the sentence that it should entail.
 
 
 def unsupported_counts(
@@ -29,20 +34,28 @@ def unsupported_counts(
     if 2 * sum(known) < len(known):
         log.warning("evaluate.faithfulness: left out, since its model does not know this corpus's language.")
         return {}
-    counts: dict[str, list[float]] = {"judged": [], "unsupported": []}
-    rows = zip(sources, summaries, known, strict=True)
-    for source, summary, is_known in progress_bar("faithfulness", "text", iterable=rows, total=len(known)):
-        doubts = _doubts(judge, marks_to_lines(source), marks_to_lines(summary)) if is_known else []
-        counts["judged"].append(len(doubts))
-        counts["unsupported"].append(sum(doubt > 0 for doubt in doubts))
-    return counts
+    claims = [
+        _claims(marks_to_lines(source), marks_to_lines(summary)) if is_known else []
+        for source, summary, is_known in zip(sources, summaries, known, strict=True)
+    ]
+    # A batch of like lengths has little padding.
+    ordered = sorted({*chain.from_iterable(claims)}, key=lambda claim: (sum(map(len, claim)), claim))
+    doubts: dict[Claim, float] = {}
+    with progress_bar("faithfulness", "sentence", total=len(ordered)) as bar:
+        for batch in chunks(ordered, PAIRS_AT_ONCE):
+            doubts.update(zip(batch, judge.doubts(batch), strict=True))
+            bar.update(len(batch))
+    return {
+        "judged": [len(own) for own in claims],
+        "unsupported": [sum(doubts[claim] > 0 for claim in own) for own in claims],
+    }
 
 
-def _doubts(judge: Judge, source_text: str, summary: str) -> list[float]:
-    source, pairs = Source(source_text), []
+def _claims(source_text: str, summary: str) -> list[Claim]:
+    source, claims = Source(source_text), []
     for start, end in summary_spans(summary):
         sentence = summary[start:end]
         words = [sentence[slice(*span)] for span in traced_word_spans(sentence)]
         if not is_punctuation(sentence):
-            pairs.append((source.passage(source.votes(words)) if source.words else "", sentence))
-    return judge.doubts(pairs)
+            claims.append((source.passage(source.votes(words)) if source.words else "", sentence))
+    return claims
