@@ -15,8 +15,12 @@ def related(original, word, before="They saw "):
     ("kind", "edits"),
     [
         ("form", "closure>closes went>goes children>child Britain>British France>French China>Chinese"),
-        ("form", "eight>8 3rd>third 50,000>50000 January>Jan approval>approves Iraq>Iraqis"),
+        (
+            "form",
+            "eight>8 3rd>third 50,000>50000 January>Jan approval>approves Iraq>Iraqis",
+        ),
         ("form", "growth>grows expansion>expands relocation>relocates decision>decided arrival>arrives"),
+        ("form", "Syria>Syrian India>Indian Cuba>Cubans"),
         ("number", "40>14 Monday>Tuesday eight>9 -4>4 million>billion 10:30>11:30 June>July 5m>5bn"),
         ("name", "Smith>Jones Australia>Austrian Iraq>Iran Johnson>Johnston"),
         ("other", "purchase>buy 40>many Smith>he station>state"),

@@ -95,6 +95,8 @@ def _of_place(people: str, place: str) -> bool:
     people, place = folded(people), folded(place)
     if PEOPLES.get(people) == place or (people == f"{place}s" and _PEOPLE_ENDING.search(place)):
         return True
+    if len(place) >= _SHORTEST_STEM and place.endswith("a") and people in (f"{place}n", f"{place}ns"):
+        return True
     stem = _PEOPLE_ENDING.sub("", people)
     if stem == people or len(stem) < _SHORTEST_STEM or not place.startswith(stem):
         return False
