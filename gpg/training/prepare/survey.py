@@ -3,7 +3,7 @@
 import math
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,24 @@ SAMPLE = 4000
 _ENGLISH_WORDS = frozenset(
     ["the", "of", "and", "to", "that", "with", "for", "is", "it", "not", "when", "from"]
 )
-LARGE = 100_000  # Pairs from which a larger model and learned embeddings are worth their time.
+MEDIUM, LARGE = 20_000, 100_000  # Pairs
+
+
+class Recipe(NamedTuple):
+    most_pieces: int
+    embedding_size: int
+    hidden_size: int
+    freeze_embeddings: bool
+    learning_rate: float
+
+
+def _recipe(pairs: int) -> Recipe:
+    """More pairs can teach the embeddings, and then fill a larger model. docs/params.md has the evidence."""
+    if pairs < MEDIUM:
+        return Recipe(30_000, 128, 256, True, 0.004)
+    if pairs < LARGE:
+        return Recipe(12_000, 128, 256, False, 0.003)
+    return Recipe(30_000, 256, 512, False, 0.001)
 
 
 def survey(train_file: Path, pairs: int) -> dict[str, dict[str, Any]]:
@@ -33,8 +50,9 @@ def survey(train_file: Path, pairs: int) -> dict[str, dict[str, Any]]:
     written = [word for text in sources for word in words(text)[:400] if not is_punctuation(word)]
     english = sum(word in _ENGLISH_WORDS for word in written) > 0.04 * len(written)
 
+    recipe = _recipe(pairs)
     # Heaps' law: distinct words grow as the square root of the text.
-    vocabulary = int(np.clip(round(20 * math.sqrt(every * len(written)), -3), 1000, 30_000))
+    vocabulary = int(np.clip(round(20 * math.sqrt(every * len(written)), -3), 1000, recipe.most_pieces))
     tokenizer = LearnedTokenizer.train(sources + summaries, vocabulary, lowercase=True)
     targets = tokenizer.ids(summaries)
     source_lengths, target_lengths = list(map(len, tokenizer.ids(sources))), list(map(len, targets))
@@ -50,13 +68,13 @@ def survey(train_file: Path, pairs: int) -> dict[str, dict[str, Any]]:
         },
         "align": {"encoder": encoder},
         "model": {
-            "embedding_size": 128 if pairs < LARGE else 256,
-            "hidden_size": 256 if pairs < LARGE else 512,
-            "freeze_embeddings": pairs < LARGE,
+            "embedding_size": recipe.embedding_size,
+            "hidden_size": recipe.hidden_size,
+            "freeze_embeddings": recipe.freeze_embeddings,
         },
         "train": {
             "batch_size": batch_size,
-            "learning_rate": 0.004 if pairs < LARGE else 0.001,
+            "learning_rate": recipe.learning_rate,
             "epochs": int(np.clip(math.ceil(270 * batch_size / pairs), 3, 12)),
         },
         "decode": {
