@@ -104,3 +104,15 @@ def test_the_style_reaches_the_model_but_not_the_hash_that_keys_the_alignment(tr
     model = Model.load(tmp_path / "model")
     (result,) = toy.summarize(model, [pairs[0].source], model.config.decode)
     assert result.summary.istitle()
+
+
+@pytest.mark.parametrize(
+    "expected",
+    [
+        r"$\rules{k}$: A Study of In-Flow Grain",
+        r"Grain of \flow in $k + flow$",
+        "A $5 Mill of Grain in $6 Flow",
+    ],
+)
+def test_tex_keeps_its_case_and_a_small_word_may_open_a_compound(expected):
+    assert cased(corpus(TITLE), SOURCE, expected.lower()) == expected

@@ -32,7 +32,8 @@ ENOUGH = 3
 _GAP = regex.compile(r"(?r)\W{0,8}")
 _OPENING = regex.compile(r"[.?!:…].* |[\"“‘\n]")
 _INNER_WORD = regex.compile(r"(?<=[\w,;] )\w+")
-_ENCLOSING = regex.compile(r"[\p{Quotation_Mark}()\[\]]")
+_TEX = regex.compile(r"\$(?!\s)[^$]+(?<!\s)\$(?!\d)|\\\p{L}+")
+_ENCLOSING = regex.compile(r"[\p{Quotation_Mark}()\[\]{}$]")
 
 
 class _Word(NamedTuple):
@@ -40,6 +41,8 @@ class _Word(NamedTuple):
     text: str
     gap: str  # The marks and spaces since the last word.
     place: str  # The same, as far as a style depends on it.
+    opens_compound: bool  # As the "in" of "in-context" does.
+    is_code: bool  # Within TeX's dollars or after its backslash, where another case is another thing.
 
 
 def _composed(text: str, span: Span) -> str:
@@ -52,12 +55,13 @@ def _opens_sentence(text: str, span: Span) -> bool:
 
 
 def _words(text: str, spans: Sequence[Span]) -> Iterator[_Word]:
-    done, last = 0, ""
+    done, last, code = 0, "", [found.span() for found in _TEX.finditer(text)]
     for number, (start, end) in enumerate(spans):
         word = _composed(text, (start, end))
         if not is_punctuation(word):
             gap = text[done:start]
-            yield _Word(number, word, gap, _place(last, gap))
+            place, is_code = _place(last, gap), any(first <= start < stop for first, stop in code)
+            yield _Word(number, word, gap, place, place == " " and text.startswith("-", end), is_code)
             done, last = end, word
 
 
@@ -154,7 +158,7 @@ class Style(Settings):
             else:  # A word that only opens sentences, and that the corpus does not know, may be a name.
                 as_found = _composed(source.text, in_source[lower][0]) if in_source[lower] else lower
                 spelled = names.get(lower, as_found)
-            if spelled.islower() and self._gets_capital(spelled, word.place):
+            if spelled.islower() and not word.is_code and self._gets_capital(spelled, word):
                 spelled = spelled[0].title() + spelled[1:]
             if word.gap.endswith(("'", "’")) and spelled in ("S", "T", "D", "M"):  # As in Mia's and don't.
                 spelled = spelled.lower()
@@ -163,7 +167,8 @@ class Style(Settings):
             cased[word.number] = spelled
         return cased
 
-    def _gets_capital(self, word: str, place: str) -> bool:
-        if word in self.small:
+    def _gets_capital(self, spelled: str, word: _Word) -> bool:
+        place = word.place
+        if spelled in self.small and not word.opens_compound:
             return self.small_capital.get(place, place == START)
         return self.capital.get(place, place == START or (self.case == "title" and place.endswith(" ")))
