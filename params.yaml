@@ -64,7 +64,9 @@ profiles:
       max_length: auto
       length_penalty: 1.0
       no_repeat_ngram: auto
+      no_repeat_words: auto
       whole_words: true
+      english_articles: auto
       coverage_penalty: 0.0
       skip_mass: 0.3
       shortlist: 24

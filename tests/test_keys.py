@@ -84,7 +84,8 @@ IN_A_PROFILE = {
     "decode": (
         {"beam_size": 7, "min_length": 2, "max_length": 9, "length_penalty": 2.0, "no_repeat_ngram": 2}
         | {"whole_words": False, "coverage_penalty": 1.0, "skip_mass": 0.2, "shortlist": 4}
-        | {"no_repeat_words": True, "pointing": 1.0, "source_only": True, "batch_size": 3},
+        | {"no_repeat_words": True, "english_articles": True}
+        | {"pointing": 1.0, "source_only": True, "batch_size": 3},
         {"decode"},
     ),
 }

@@ -121,3 +121,16 @@ def test_the_survey_suits_language_lengths_and_size(tmp_path):
     assert few["train"]["epochs"] > more["train"]["epochs"]
     assert few["prepare"]["max_source"] < 90 < russian["prepare"]["max_source"]
     assert few["decode"]["no_repeat_ngram"] == 1 < russian["decode"]["no_repeat_ngram"]
+
+
+def test_from_20_000_pairs_the_embeddings_learn_and_the_search_trusts_the_model(tmp_path):
+    def chosen(ending, pairs):
+        titles = [f"mill closes {' '.join(map(str, range(number % 9)))} {ending}" for number in range(1000)]
+        write_pairs(tmp_path / "train", [Pair("", "the closure of the old mill", title) for title in titles])
+        return survey(tmp_path / "train", pairs)
+
+    small, medium = chosen("today", 19_999), chosen("today", 20_000)
+    assert small["model"]["freeze_embeddings"] and not medium["model"]["freeze_embeddings"]
+    assert medium["decode"]["min_length"] < small["decode"]["min_length"]
+    assert medium["decode"]["no_repeat_words"] and "no_repeat_words" not in small["decode"]
+    assert not chosen("mill", 20_000)["decode"]["no_repeat_words"]

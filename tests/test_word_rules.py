@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import gpg
 from gpg.api.model import Model
 from gpg.api.options import Options
-from gpg.decoding.word_rules import NoOrphanClitics, NoRepeatedWords
+from gpg.decoding.word_rules import ArticlesAgree, NoOrphanClitics, NoRepeatedWords
 from gpg.text.tokenizer import LearnedTokenizer
 
 PIECES = [" of", " graph", " de", " n", "no", "ising", "s", " -", " 2024"]
@@ -82,3 +82,18 @@ def test_an_apostrophe_s_needs_an_owner(text, allowed):
     probs = torch.ones(1, 1, len(tokenizer))
     NoOrphanClitics.of(tokenizer, probs.device)(probs, torch.tensor([[history]]))
     assert probs[0, 0, last] == allowed
+
+
+@pytest.mark.parametrize(
+    ("allowed", "texts"),
+    [
+        (False, "a image|tool: a answer|an model|for an tool"),
+        (True, "an image|a model|a unified|an unknown|a one|a european|an llm|an hour|q&a answer|plan a is"),
+    ],
+)
+def test_an_article_suits_the_next_word(allowed, texts):
+    tokenizer = LearnedTokenizer.train(texts.split("|") * 9, 500, lowercase=True)
+    for *history, last in tokenizer.ids(texts.split("|")):
+        probs = torch.ones(1, 1, len(tokenizer))
+        ArticlesAgree.of(tokenizer, probs.device)(probs, torch.tensor([[history]]))
+        assert probs[0, 0, last] == allowed, tokenizer.decode([*history, last])

@@ -3,8 +3,10 @@
 Each zeroes in `probs` (B,T,V) the pieces that may not follow a hypothesis's `history` (B,T,L).
 """
 
+import re
 from collections.abc import Callable
 from functools import lru_cache
+from itertools import compress
 from typing import NamedTuple, Self
 
 import torch
@@ -18,6 +20,11 @@ Rule = Callable[[Tensor, Tensor], None]
 
 BREAKS, APOSTROPHES = frozenset(":;,(-–—"), frozenset("'’")
 CLITICS = frozenset(["s", "t", "d", "m", "ll", "re", "ve"])
+# Words that surely start with a vowel's sound, and those that surely do not. A letter A can have a verb or a
+# function word after it, as in "vitamin A and" or "plan A is".
+_VOWEL = re.compile(r" (?!(?:and|are|as|at|in|is|it|of|on|or)$|eu|ew|onc?e)[aeio][a-z]")
+_CONSONANT = re.compile(r" (?:[bcdgjkpqtvwz][a-z]|[flmnrs][a-z]?[aeiou][a-z]{3})")
+_BARRED_AFTER = None, _VOWEL, _CONSONANT
 
 
 def forbid(probs: Tensor, pieces: Tensor, where: Tensor) -> None:
@@ -80,11 +87,32 @@ class NoOrphanClitics(NamedTuple):
         forbid(probs, *torch.broadcast_tensors(self.clitics, is_orphan))
 
 
+class ArticlesAgree(NamedTuple):
+    """English: no "a image", and no "an model". It spares what spelling cannot tell, such as "an LLM"."""
+
+    kinds: Tensor  # (V,): 1 for the piece "a", 2 for "an", and else 0
+    allowed: Tensor  # (3,V): for each kind, 1 on the pieces that may follow it
+    free: Tensor  # (V,), true on pieces after which an "a" is an article, and not as in "Q&A" or "type-A"
+
+    @classmethod
+    def of(cls, tokenizer: Tokenizer, device: torch.device) -> Self:
+        pieces = tokenizer.pieces()
+        kinds = [{" a": 1, " an": 2}.get(piece, 0) for piece in pieces]
+        allowed = [[not (barred and barred.match(piece)) for piece in pieces] for barred in _BARRED_AFTER]
+        free = [piece[-1:].isalnum() or piece.endswith("\t") for piece in pieces]
+        return cls(*(torch.tensor(part, device=device) for part in (kinds, allowed, free)))
+
+    def __call__(self, probs: Tensor, history: Tensor) -> None:
+        if history.shape[-1]:
+            probs *= self.allowed[self.kinds[history[..., -1]] * self.free[history[..., -2:-1]].all(-1)]
+
+
 def word_rules(tokenizer: Tokenizer, settings: DecodeSettings, device: torch.device) -> list[Rule]:
-    return _rules(tokenizer, settings.no_repeat_words, settings.whole_words, device)
+    wanted = settings.no_repeat_words, settings.whole_words, settings.english_articles
+    return _rules(tokenizer, wanted, device)
 
 
 @lru_cache(maxsize=4)
-def _rules(tokenizer: Tokenizer, no_repeats: bool, whole_words: bool, device: torch.device) -> list[Rule]:
-    kinds = (NoRepeatedWords, no_repeats), (NoOrphanClitics, whole_words)
-    return [kind.of(tokenizer, device) for kind, is_wanted in kinds if is_wanted]
+def _rules(tokenizer: Tokenizer, wanted: tuple[bool, ...], device: torch.device) -> list[Rule]:
+    makers = NoRepeatedWords.of, NoOrphanClitics.of, ArticlesAgree.of
+    return [make(tokenizer, device) for make in compress(makers, wanted)]

@@ -109,6 +109,7 @@ class DecodeSettings(Settings):
     no_repeat_ngram: NonNegativeInt = 0
     no_repeat_words: bool = False
     whole_words: bool = False
+    english_articles: bool = False
     coverage_penalty: NonNegativeFloat = 0.0
     skip_mass: Share = 0.0
     shortlist: NonNegativeInt = 0

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpg.errors import DataError
-from gpg.settings.schema import ENGLISH, MULTILINGUAL
+from gpg.settings.schema import ENGLISH, LONG_WORD, MULTILINGUAL
 from gpg.text.pairs import load_pairs
 from gpg.text.tokenizer import LearnedTokenizer
 from gpg.text.words import is_punctuation, words
@@ -77,12 +77,29 @@ def survey(train_file: Path, pairs: int) -> dict[str, dict[str, Any]]:
             "learning_rate": recipe.learning_rate,
             "epochs": int(np.clip(math.ceil(270 * batch_size / pairs), 3, 12)),
         },
-        "decode": {
-            "min_length": int(np.clip(np.quantile(target_lengths, 0.5), 1, longest // 2)),
-            "max_length": longest,
-            "no_repeat_ngram": next((n for n in (1, 2, 3) if _seldom_repeat(targets, n)), 4),
-        },
+        "decode": _search(summaries, targets, longest, pairs, english),
     }
+
+
+def _search(
+    summaries: list[str], targets: list[list[int]], longest: int, pairs: int, english: bool
+) -> dict[str, Any]:
+    # A weak model stops too soon. A better one knows when it is done, and would fill a minimum with padding.
+    shortest = np.quantile(list(map(len, targets)), 0.5 if pairs < MEDIUM else 0.1)
+    chosen = {
+        "min_length": int(np.clip(shortest, 1, longest // 2)),
+        "max_length": longest,
+        "no_repeat_ngram": next((n for n in (1, 2, 3) if _seldom_repeat(targets, n)), 4),
+    }
+    if pairs >= MEDIUM:
+        chosen["no_repeat_words"] = sum(map(_repeats_a_word, summaries)) <= 0.15 * len(summaries)
+        chosen["english_articles"] = english
+    return chosen
+
+
+def _repeats_a_word(text: str) -> bool:
+    long = [word for word in words(text) if sum(map(str.isalpha, word)) >= LONG_WORD]
+    return len(set(long)) < len(long)
 
 
 def _round_up(length: float, most: int) -> int:
