@@ -115,4 +115,4 @@ def test_the_style_reaches_the_model_but_not_the_hash_that_keys_the_alignment(tr
     ],
 )
 def test_tex_keeps_its_case_and_a_small_word_may_open_a_compound(expected):
-    assert cased(corpus(TITLE), SOURCE, expected.lower()) == expected
+    assert cased(corpus(f"{TITLE} on Old-Mill Flow"), SOURCE, expected.lower()) == expected
