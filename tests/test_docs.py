@@ -11,7 +11,8 @@ from gpg.cli import app
 
 ROOT = Path(__file__).parents[1]
 MANUAL = sorted(ROOT.glob("docs/*.md"))
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *MANUAL, *sorted(ROOT.glob("reports/studies/*/RUN.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), ROOT / "examples/README.md", *MANUAL]
+PAGES += sorted(ROOT.glob("reports/studies/*/RUN.md"))
 
 
 def as_html(page):
