@@ -32,6 +32,12 @@ def test_the_readme_shows_what_it_writes(monkeypatch):
     assert gpgsum(*shlex.split(command)) == shown
 
 
+def test_explaining_cuts_no_word_of_a_title_in_a_narrow_terminal(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    shown = gpgsum("explain", "--model", MODEL, ROOT / "examples/abstracts.jsonl")
+    assert re.search(r"(?m)^ +Reconstruction +reconstruction ", shown)
+
+
 @pytest.mark.slow
 @pytest.mark.exhaustive
 @pytest.mark.skipif(not TEST_PAIRS.exists(), reason="needs the arXiv pairs in ../shared/data")

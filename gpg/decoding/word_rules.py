@@ -114,5 +114,5 @@ def word_rules(tokenizer: Tokenizer, settings: DecodeSettings, device: torch.dev
 
 @lru_cache(maxsize=4)
 def _rules(tokenizer: Tokenizer, wanted: tuple[bool, ...], device: torch.device) -> list[Rule]:
-    makers = NoRepeatedWords.of, NoOrphanClitics.of, ArticlesAgree.of
+    makers: list[Callable[..., Rule]] = [NoRepeatedWords.of, NoOrphanClitics.of, ArticlesAgree.of]
     return [make(tokenizer, device) for make in compress(makers, wanted)]

@@ -13,6 +13,7 @@ from gpg.tracing.page import CUT_NOTE, Account, Document, deserves_attention, pe
 
 # The marks tell the modes apart where there is no colour.
 _STYLES = {"copied": "blue", "edited": "magenta", "generated": "italic"}
+_LONGEST_UNCUT = 16
 _LOUD = "bold red"
 _MARKS = {"copied": "{}", "edited": "[{}]", "generated": "<{}>"}
 
@@ -49,6 +50,19 @@ def _row(document: Document, one: ExplainedWord) -> list[Text]:
     return [_marked(word.text, word.mode), *(Text(visible(cell)) for cell in cells)]
 
 
+def _table(document: Document, account: Account) -> Table:
+    headers = ["Word", "From", "Support", "p", "Most attention"]
+    headers += ["Other edits weighed"] * any(one.edits for one in account.words)
+    rows = [_row(document, one)[: len(headers)] for one in account.words]
+    table = Table(*(Column(name, overflow="fold") for name in headers), box=box.SIMPLE_HEAD)
+    # In a narrow terminal the other columns give way, so that a word is not cut in two.
+    for number, column in enumerate(table.columns[:2]):
+        column.no_wrap = all(row[number].cell_len <= _LONGEST_UNCUT for row in rows)
+    for row in rows:
+        table.add_row(*row)
+    return table
+
+
 def print_explanations(documents: Iterable[Document], console: Console) -> None:
     console.print(Text("  ").join(_marked(mode, mode) for mode in _MARKS))
     for number, document in enumerate(documents, 1):
@@ -59,10 +73,5 @@ def print_explanations(documents: Iterable[Document], console: Console) -> None:
         console.print(_source(document))
         console.print(Text(f"({CUT_NOTE})\n" if document.is_cut() else "", "italic"))
         for account in document.accounts:
-            headers = ["Word", "From", "Support", "p", "Most attention"]
-            headers += ["Other edits weighed"] * any(one.edits for one in account.words)
-            table = Table(*(Column(name, overflow="fold") for name in headers), box=box.SIMPLE_HEAD)
-            for one in account.words:
-                table.add_row(*_row(document, one)[: len(headers)])
             console.print(_summary(account))
-            console.print(table)
+            console.print(_table(document, account))
