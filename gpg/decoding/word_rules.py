@@ -5,9 +5,10 @@ Each zeroes in `probs` (B,T,V) the pieces that may not follow a hypothesis's `hi
 
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import compress
-from typing import NamedTuple, Self
+from typing import Self
 
 import torch
 from torch import Tensor
@@ -33,7 +34,8 @@ def forbid(probs: Tensor, pieces: Tensor, where: Tensor) -> None:
     probs.scatter_reduce_(-1, pieces, ceilings, "amin")
 
 
-class NoRepeatedWords(NamedTuple):
+@dataclass(frozen=True)
+class NoRepeatedWords:
     """Forbids the piece that would spell a long word again. Short ones, such as "of", may come back."""
 
     starts: Tensor  # (V,), true on pieces that start a word
@@ -64,7 +66,8 @@ class NoRepeatedWords(NamedTuple):
         forbid(probs, history, ends_long_word & (starts | follows))
 
 
-class NoOrphanClitics(NamedTuple):
+@dataclass(frozen=True)
+class NoOrphanClitics:
     """An apostrophe with no word before it can only open a quotation: no "bill: 's Leslie"."""
 
     breaks: Tensor  # (V,), true on marks to which nothing can belong
@@ -87,7 +90,8 @@ class NoOrphanClitics(NamedTuple):
         forbid(probs, *torch.broadcast_tensors(self.clitics, is_orphan))
 
 
-class ArticlesAgree(NamedTuple):
+@dataclass(frozen=True)
+class ArticlesAgree:
     """English: no "a image", and no "an model". It spares what spelling cannot tell, such as "an LLM"."""
 
     kinds: Tensor  # (V,): 1 for the piece "a", 2 for "an", and else 0
