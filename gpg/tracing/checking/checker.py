@@ -32,7 +32,8 @@ WEIGHTS: dict[Kind, tuple[float, int]] = {
     "new_word": (0.3, 8),
 }
 # The sum at which the risk is a half, and the rise in it that makes the odds e times as high.
-MIDDLE, SCALE = 4.5, 2.5
+# At this middle, a tenth of the tuning half's unmarked sentences are false alarms.
+MIDDLE, SCALE = 3.0, 2.5
 
 # A chat model's opening, such as "Sure! Here is a summary of the article in 80 words:", has no other words.
 _ABOUT_THE_SUMMARY = frozenset(
