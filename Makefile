@@ -58,7 +58,7 @@ paper: $(READY) .git
 
 # Keeps the current profile's report, or REPORT=folder, as reports/studies/$(STUDY). QUOTE=1 keeps its seeded examples.
 record: $(READY)
-	$(BIN)/python -m tools.studies record '$(STUDY)' $(if $(REPORT),--report '$(REPORT)') $(if $(QUOTE),--quote)
+	$(BIN)/python -m tools.studies record '$(STUDY)' $(if $(REPORT),--report '$(REPORT)') $(if $(filter 1,$(QUOTE)),--quote)
 
 # The table in docs/claims.md, from the recorded studies.
 claims: $(READY)
