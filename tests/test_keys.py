@@ -80,7 +80,10 @@ IN_A_PROFILE = {
         ALL,
     ),
     "sweep": ({"budget": 0.5}, {*SWEEP, "sweep-baseline"}),
-    "evaluate": ({"bertscore": "bert", "bertscore_layer": 1, "faithfulness": "nli"}, {"evaluate"}),
+    "evaluate": (
+        {"bertscore": "bert", "bertscore_layer": 1, "faithfulness": "nli", "faithfulness_share": 0.5},
+        {"evaluate"},
+    ),
     "decode": (
         {"beam_size": 7, "min_length": 2, "max_length": 9, "length_penalty": 2.0, "no_repeat_ngram": 2}
         | {"whole_words": False, "coverage_penalty": 1.0, "skip_mass": 0.2, "shortlist": 4}

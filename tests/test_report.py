@@ -231,6 +231,16 @@ def test_a_copy_ratio_that_training_rewarded_is_called_a_setting(no_plots, tmp_p
     )
 
 
+@pytest.mark.parametrize("judged", [50, FACTS.test])
+def test_faithfulness_on_a_sample_is_called_so(no_plots, tmp_path, judged):
+    run, counts = made_up("gpg"), [1.0] * judged + [0.0] * (FACTS.test - judged)
+    run.documents |= {"judged": counts, "unsupported": counts}
+    run.test["unsupported"] = 100
+    write_report(tmp_path, "quick", [run], [], {"news": FACTS._replace(faithfulness="nli")})
+    said = re.findall(r"judged the summaries of (.*) test pairs", pages(tmp_path)[0])
+    assert said == ["50 of the 200"] * (judged == 50)
+
+
 def test_only_the_papers_corpora_get_a_difference_from_it(no_plots, tmp_path):
     names = ["cnndm", "gigaword", "xsum", "news"]
     write_report(tmp_path, "quick", [made_up("gpg", name) for name in names], [], dict.fromkeys(names, FACTS))

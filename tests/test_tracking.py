@@ -113,6 +113,7 @@ def test_mlflow_is_right_after_a_first_run_a_rerun_a_resumed_second_seed_and_a_d
     assert repro() == first
     assert all(0 < float(row["bertscore"]) <= 100 for row in project.table())
     assert all(0 <= float(row["unsupported"]) <= 100 for row in project.table())
+    assert "unsupported" not in read_json(paths.evaluation_file("toy", "lead"))["validation"]
     with (paths.REPORTS / "plots/validation_loss.csv").open() as file:
         assert [(row["model"], row["step"]) for row in csv.DictReader(file)] == [
             ("toy pointer_gen-1", step) for step in ("38", "76")

@@ -8,6 +8,9 @@ import logging
 from collections.abc import Sequence
 from itertools import chain
 
+from gpg.errors import ConfigError
+from gpg.evaluation.significance import MIN_DOCUMENTS
+from gpg.files import value_hash
 from gpg.progress import progress_bar
 from gpg.text.sentences import marks_to_lines
 from gpg.text.store import chunks
@@ -24,19 +27,26 @@ Claim = tuple[str, str]  # A passage, and the sentence that it should entail.
 
 
 def unsupported_counts(
-    judge: Judge, sources: Sequence[str], summaries: Sequence[str]
+    judge: Judge, sources: Sequence[str], summaries: Sequence[str], share: float = 1.0
 ) -> dict[str, list[float]]:
     """For each summary, its sentences that were `judged`, and those of them that are `unsupported`.
 
-    A source in a language that the judge does not know has none judged. If most are so, there is no figure.
+    A source outside the drawn `share` has none judged, nor has one in a language that the judge does not
+    know. If most are in such a language, there is no figure.
     """
-    known = [unknown_language(source, judge.languages) is None for source in sources]
-    if 2 * sum(known) < len(known):
+    drawn = {source for source in sources if _lot(source) < share}
+    if len(drawn) < min(MIN_DOCUMENTS, len(set(sources))):
+        raise ConfigError(
+            f"evaluate.faithfulness_share: {share:g} draws {len(drawn)} of {len(sources):,} test pairs, "
+            f"and an interval needs {MIN_DOCUMENTS}. Raise it."
+        )
+    known = {source for source in drawn if unknown_language(source, judge.languages) is None}
+    if 2 * len(known) < len(drawn):
         log.warning("evaluate.faithfulness: left out, since its model does not know this corpus's language.")
         return {}
     claims = [
-        _claims(marks_to_lines(source), marks_to_lines(summary)) if is_known else []
-        for source, summary, is_known in zip(sources, summaries, known, strict=True)
+        _claims(marks_to_lines(source), marks_to_lines(summary)) if source in known else []
+        for source, summary in zip(sources, summaries, strict=True)
     ]
     # A batch of like lengths has little padding.
     ordered = sorted({*chain.from_iterable(claims)}, key=lambda claim: (sum(map(len, claim)), claim))
@@ -49,6 +59,11 @@ def unsupported_counts(
         "judged": [len(own) for own in claims],
         "unsupported": [sum(doubts[claim] > 0 for claim in own) for own in claims],
     }
+
+
+def _lot(source: str) -> float:
+    """From 0 to 1, by the text alone: every system gets the same pairs, in any order or subset of them."""
+    return int(value_hash(source)[:8], 16) / 16**8
 
 
 def _claims(source_text: str, summary: str) -> list[Claim]:

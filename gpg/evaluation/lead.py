@@ -1,6 +1,6 @@
 """The lead baseline: the opening of the source, at the length that suits the validation pairs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from math import ceil
 from statistics import fmean
@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from gpg.errors import DataError
-from gpg.evaluation.metrics import Measure, figures_of, novel_counts, score_summaries
+from gpg.evaluation.metrics import Columns, Measure, figures_of, novel_counts, score_summaries
 from gpg.evaluation.record import Evaluation
 from gpg.evaluation.rouge import rouge1_of_prefixes
 from gpg.text.pairs import Pair
@@ -53,18 +53,27 @@ def choose_lead(pairs: Sequence[Pair]) -> Lead:
 
 
 def evaluate_lead(
-    corpus: str, validation: Sequence[Pair], test: Sequence[Pair], optional: Measure | None = None
+    corpus: str,
+    validation: Sequence[Pair],
+    test: Sequence[Pair],
+    optional: Mapping[str, Measure] | None = None,
 ) -> Evaluation:
-    """Records its length as `lead_words` or `lead_sentences`, and the references' abstraction level."""
+    """Records its length as `lead_words` or `lead_sentences`, and the references' abstraction level.
+
+    `optional` has further measures for each split.
+    """
     if not validation or not test:
         raise DataError(f"{corpus}: the lead baseline needs validation and test pairs. Give it more rows.")
     validation = validation[:: ceil(len(validation) / MAX_VALIDATION_PAIRS)]
     lead = choose_lead(validation)
     chosen = {f"lead_{lead.unit}": float(lead.length)}
-    on_validation, _ = score_summaries(
-        validation, [lead.summarize(pair.source) for pair in validation], optional
-    )
-    on_test, documents = score_summaries(test, [lead.summarize(pair.source) for pair in test], optional)
+
+    def score(split: str, pairs: Sequence[Pair]) -> tuple[dict[str, float], Columns]:
+        leads = [lead.summarize(pair.source) for pair in pairs]
+        return score_summaries(pairs, leads, optional[split] if optional else None)
+
+    on_validation, _ = score("validation", validation)
+    on_test, documents = score("test", test)
     references = figures_of(novel_counts(test, [pair.summary for pair in test]))
     return Evaluation(
         corpus=corpus,

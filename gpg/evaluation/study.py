@@ -99,6 +99,12 @@ class Study:
         self.ablations = _ablations(facts, on_own_test)  # MAIN first, if there are any.
         self.test_sets = _test_sets(corpus, facts, results)  # The same systems on further test sets.
 
+    @property
+    def judged_pairs(self) -> int:
+        """The test pairs of which the entailment model read some system's summary."""
+        columns = (run.documents.get("judged") for runs in self.runs.values() for run in runs)
+        return sum(map(any, zip(*filter(None, columns), strict=True)))
+
     def difference(self, system: str, other: str, metric: str) -> Estimate | None:
         first, second = (self.systems.get(name, {}).get(metric) for name in (system, other))
         return first - second if first and second else None

@@ -132,6 +132,7 @@ class EvaluateSettings(Settings):
     bertscore: str | None = None  # The encoder. None leaves the metric out.
     bertscore_layer: PositiveInt | None = None
     faithfulness: str | None = None  # The entailment model. None leaves the metric out.
+    faithfulness_share: Annotated[float, Field(gt=0, le=1)] = 1.0  # Of the test pairs.
 
 
 def fit_lengths(decode: dict[str, Any], chosen: Collection[str]) -> dict[str, Any]:

@@ -83,6 +83,20 @@ def _claims(studies: Sequence[Study]) -> Iterator[Block]:
         )
 
 
+def _faithfulness(studies: Sequence[Study]) -> Iterator[Block]:
+    for judge in sorted({study.facts.faithfulness for study in studies if study.facts.faithfulness}):
+        yield Paragraph(
+            f"Unsupported is the share of sentences that their source does not entail, as {judge} judges "
+            "them; lower is better. That model errs, so compare the systems, and do not read it as a rate."
+        )
+    for study in studies:
+        if 0 < study.judged_pairs < study.facts.test:
+            yield Paragraph(
+                f"On {study.corpus}, it judged the summaries of {study.judged_pairs:,} of the "
+                f"{study.facts.test:,} test pairs."
+            )
+
+
 def _results(studies: Sequence[Study]) -> Iterator[Block]:
     yield Heading("Results")
     yield Paragraph(
@@ -97,11 +111,7 @@ def _results(studies: Sequence[Study]) -> Iterator[Block]:
     yield from _filled((tables.figures_table(s, metrics) for s in studies), "This run has no results.")
     for encoder in sorted({study.facts.bertscore for study in studies if study.facts.bertscore}):
         yield Paragraph(f"BERTScore also gives credit for a near word, by the vectors of {encoder}.")
-    for judge in sorted({study.facts.faithfulness for study in studies if study.facts.faithfulness}):
-        yield Paragraph(
-            f"Unsupported is the share of sentences that their source does not entail, as {judge} judges "
-            "them; lower is better. That model errs, so compare the systems, and do not read it as a rate."
-        )
+    yield from _faithfulness(studies)
     yield Heading(f"Against {BASELINE}")
     if any(study.comparisons() for study in studies):
         yield Paragraph(

@@ -1,13 +1,13 @@
 """Decodes and scores every trial of a corpus, and the lead baseline beside them."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
 from gpg.corpora.further_tests import are_seen
 from gpg.evaluation.lead import evaluate_lead
-from gpg.evaluation.metrics import Columns, figures_of, score_summaries
+from gpg.evaluation.metrics import Columns, Measure, figures_of, score_summaries
 from gpg.evaluation.record import SEEN_SOURCES, WHOLE_SET, Evaluation
 from gpg.files import new_folder
 from gpg.pipeline import paths, records
@@ -32,7 +32,7 @@ def evaluate_corpus(plan: Plan) -> None:
     with_ids = [trial for trial in planned if trial.test_set is None]
     _put_in_place(paths.LIKELIHOOD / corpus, with_ids, likelihood_result, measure_likelihood)
 
-    optional, by_test_set = OptionalMetrics(plan), held_out_pairs(corpus)
+    optional, by_test_set = OptionalMetrics(plan).by_split(), held_out_pairs(corpus)
     evaluations: dict[str, Evaluation] = {}
     for test_set, pairs in by_test_set.items():
         for name, rows, seen in _scored_rows(corpus, test_set, pairs["test"]):
@@ -84,9 +84,9 @@ def _scored_rows(
 
 
 def _evaluate(
-    trial: Trial, test_set: str | None, rows: Sequence[int], optional: OptionalMetrics
+    trial: Trial, test_set: str | None, rows: Sequence[int], optional: Mapping[str, Measure]
 ) -> Evaluation:
-    run, columns = trial.run, {split: _measure(trial, split, optional) for split in trial.pairs}
+    run, columns = trial.run, {split: _measure(trial, split, optional[split]) for split in trial.pairs}
     documents = {name: [values[row] for row in rows] for name, values in columns["test"].items()}
     return Evaluation(
         corpus=run.corpus,
@@ -101,7 +101,7 @@ def _evaluate(
     )
 
 
-def _measure(trial: Trial, split: str, optional: OptionalMetrics) -> Columns:
+def _measure(trial: Trial, split: str, optional: Measure) -> Columns:
     corpus, columns = trial.run.corpus, Columns()
     if trial.test_set is None:
         columns |= records.load(paths.LIKELIHOOD / corpus / trial.name / f"{split}.json", Columns)

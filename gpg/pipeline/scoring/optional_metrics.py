@@ -8,7 +8,7 @@ from typing import Any
 from gpg.corpora.revisions import resolved_revision
 from gpg.evaluation.bertscore import BertScore
 from gpg.evaluation.faithfulness import unsupported_counts
-from gpg.evaluation.metrics import Columns
+from gpg.evaluation.metrics import Columns, Measure
 from gpg.files import value_hash
 from gpg.model.device import choose_device
 from gpg.pipeline import records
@@ -33,25 +33,33 @@ class OptionalMetrics:
         device = choose_device(self.plan.params.compute.device)
         return Entailment(str(self.settings.faithfulness), device, "evaluate.faithfulness")
 
-    def __call__(self, pairs: Sequence[Pair], summaries: Sequence[str]) -> Columns:
-        columns = Columns()
-        if encoder := self.settings.bertscore:
-            references = [pair.references for pair in pairs]
-            columns |= self._kept(
-                "bertscore",
-                encoder,
-                [summaries, references],
-                lambda: {"bertscore": self._scorer(summaries, references)},
-            )
-        if entailment := self.settings.faithfulness:
-            sources = [pair.source for pair in pairs]
-            columns |= self._kept(
-                "faithfulness",
-                entailment,
-                [summaries, sources],
-                lambda: unsupported_counts(self._entailment, sources, summaries),
-            )
-        return columns
+    def by_split(self) -> dict[str, Measure]:
+        return {
+            "validation": self._bertscore,
+            "test": lambda *texts: self._bertscore(*texts) | self._faithfulness(*texts),
+        }
+
+    def _bertscore(self, pairs: Sequence[Pair], summaries: Sequence[str]) -> Columns:
+        if not (encoder := self.settings.bertscore):
+            return {}
+        references = [pair.references for pair in pairs]
+        return self._kept(
+            "bertscore",
+            encoder,
+            [summaries, references],
+            lambda: {"bertscore": self._scorer(summaries, references)},
+        )
+
+    def _faithfulness(self, pairs: Sequence[Pair], summaries: Sequence[str]) -> Columns:
+        if not (entailment := self.settings.faithfulness):
+            return {}
+        sources, share = [pair.source for pair in pairs], self.settings.faithfulness_share
+        return self._kept(
+            "faithfulness",
+            entailment,
+            [summaries, sources],
+            lambda: unsupported_counts(self._entailment, sources, summaries, share),
+        )
 
     def _kept(self, metric: str, model: str, texts: list[Any], measure: Callable[[], Columns]) -> Columns:
         def make(out: Path) -> None:
