@@ -108,6 +108,16 @@ def test_the_gate_fails_after_the_results_are_written(run, judge):
     assert run("--fail-over", sheet()[1]["risk"])
 
 
+def test_a_blank_or_missing_summary_fails_the_gate(run, judge, tmp_path, caplog):
+    rows = [{"source": MILL, "summary": MILL}, {"source": MILL, "summary": " "}, {"source": MILL}]
+    (tmp_path / "in.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    with pytest.raises(GpgError, match=r"2 of 3 summaries have no verdict \(the first is row 2\)"):
+        run("--fail-over", "1", "--csv", "out.csv", "--html", "out.html", file="in.jsonl")
+    assert [row["reasons"] for row in sheet()[1:]] == ["no verdict: the summary is blank"] * 2
+    assert Path("out.html").read_text(encoding="utf-8").count(">The summary is blank.<") == 2
+    assert "2 text(s) got no verdict: the summary is blank. Check" in caplog.text
+
+
 def test_without_the_entailment_model_there_is_no_verdict_and_the_gate_fails(run, tmp_path, caplog):
     (tmp_path / "empty").mkdir()
     found = json.loads(run("--json", "--entailment", "empty").splitlines()[0])

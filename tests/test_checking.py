@@ -97,7 +97,8 @@ def test_a_wrapped_source_and_a_list_are_read_as_their_sentences():
 
 
 def test_blank_texts():
-    assert (checked(SOURCE, " ").risk, checked(SOURCE, " ").sentences) == (0, ())
+    assert checked(SOURCE, " ").risk is None
+    assert [one.reasons for one in checked(SOURCE, " ").sentences] == [("no verdict: the summary is blank",)]
     assert checked(" ", "The road closed.").sentences[0].reasons == ("the source is blank",)
     assert checked(" ", "The road closed.").risk == 1
 

@@ -15,7 +15,7 @@ from gpg.api.model import Model
 from gpg.api.streaming import Result, each_traced
 from gpg.errors import DataError
 from gpg.text.sentences import span_with_marks
-from gpg.tracing.checking.checker import Judge, check
+from gpg.tracing.checking.checker import BLANK, Judge, check
 from gpg.tracing.checking.entailment import DEFAULT_MODEL, Entailment
 from gpg.tracing.checking.results import Checked
 
@@ -42,7 +42,8 @@ def checks(
             unjudged[result.sentences[0].reasons[0]] += 1
         yield CheckResult(document, _as_given(document, result))
     for reason, count in unjudged.items():
-        log.warning("check: %s text(s) got %s. Give an entailment model that does.", f"{count:,}", reason)
+        advice = "Check the summaries' column." if reason == BLANK else "Give an entailment model that does."
+        log.warning("check: %s text(s) got %s. %s", f"{count:,}", reason, advice)
 
 
 def checks_of_own(model: Model, written: list[Result]) -> Iterator[CheckResult]:

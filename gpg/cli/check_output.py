@@ -120,10 +120,10 @@ def _lines(name: str, document: Document, result: Checked) -> str:
 
 def _row(number: int, document: Document, result: Checked) -> dict[str, Any]:
     row = {"row": number, "id": result.id, "risk": result.risk, "verdict": verdict_of(result.risk)}
-    if riskiest := max(result.sentences, key=lambda one: one.risk or 0, default=None):
-        row["riskiest_sentence"] = _quoted(result.summary, [riskiest.summary_span])
-        row["reasons"] = "; ".join(riskiest.reasons)
-        row["passage"] = _quoted(document.given_text, riskiest.source_spans)
+    riskiest = result.riskiest()
+    row["riskiest_sentence"] = _quoted(result.summary, [riskiest.summary_span])
+    row["reasons"] = "; ".join(riskiest.reasons)
+    row["passage"] = _quoted(document.given_text, riskiest.source_spans)
     row["summary"] = result.summary
     for name, value in _others(document, HEADER).items():
         row[name] = json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else value

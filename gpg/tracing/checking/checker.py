@@ -34,6 +34,7 @@ WEIGHTS: dict[Kind, tuple[float, int]] = {
 # The sum at which the risk is a half, and the rise in it that makes the odds e times as high.
 # At this middle, a tenth of the tuning half's unmarked sentences are false alarms.
 MIDDLE, SCALE = 3.0, 2.5
+BLANK = "no verdict: the summary is blank"
 
 # A chat model's opening, such as "Sure! Here is a summary of the article in 80 words:", has no other words.
 _ABOUT_THE_SUMMARY = frozenset(
@@ -64,8 +65,10 @@ class _Claim(NamedTuple):
 
 def check(source_text: str, traced: Summary, judge: Judge | str) -> Checked:
     """`judge` is the entailment model, or the reason that there is none."""
-    if not traced.words and not isinstance(judge, str):
-        return Checked(**vars(traced), risk=0.0)
+    spans = summary_spans(traced.summary)
+    if not (spans and traced.words):  # A risk of 0 would pass any gate, though the summarizer has failed.
+        blank = _sentence(_Claim((0, len(traced.summary)), (), []), None, BLANK)
+        return Checked(**vars(traced), risk=None, sentences=(blank,))
     source, summary = Source(source_text), traced.summary
     fault = judge if isinstance(judge, str) else language_fault(source_text, summary, judge.languages)
     in_english = not language_fault(source_text, summary, ["en"])
@@ -74,7 +77,7 @@ def check(source_text: str, traced: Summary, judge: Judge | str) -> Checked:
         _claim(
             source, summary, span, traced.words[slice(*(bisect_left(starts, at) for at in span))], in_english
         )
-        for span in summary_spans(summary)
+        for span in spans
     ]
     if fault or isinstance(judge, str):
         sentences = [_sentence(claim, None, f"no verdict: {fault}") for claim in claims]
@@ -84,7 +87,7 @@ def check(source_text: str, traced: Summary, judge: Judge | str) -> Checked:
     doubts = judge.doubts([(claim.passage, summary[slice(*claim.span)]) for claim in asked])
     doubt_at = {claim.span: doubt for claim, doubt in zip(asked, doubts, strict=True)}
     sentences = [_judged(claim, doubt_at.get(claim.span)) for claim in claims]
-    risk = max((one.risk or 0.0 for one in sentences), default=0.0)
+    risk = max(one.risk or 0.0 for one in sentences)
     return Checked(**vars(traced), risk=risk, sentences=tuple(sentences))
 
 

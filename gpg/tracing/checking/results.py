@@ -43,7 +43,10 @@ class Sentence:
 @dataclass(frozen=True)
 class Checked(Summary):
     risk: float | None = None  # That of its riskiest sentence.
-    sentences: tuple[Sentence, ...] = ()
+    sentences: tuple[Sentence, ...] = ()  # A check gives at least one, even for a blank summary.
+
+    def riskiest(self) -> Sentence:
+        return max(self.sentences, key=lambda one: one.risk or 0)
 
     def as_dict(self) -> dict[str, Any]:
         return super().as_dict() | {"risk": self.risk, "sentences": [one.as_dict() for one in self.sentences]}

@@ -39,10 +39,8 @@ class Entry(NamedTuple):
     verdict: str
     columns: list[tuple[str, str]]
     lines: list[Line]
+    preview: list[Stretch]  # Its riskiest sentence.
     source: str
-
-    def riskiest(self) -> Line | None:
-        return max(self.lines, key=lambda line: line.sentence.risk or 0, default=None)
 
 
 def stretches(text: str, whole: Span, marked: Sequence[Span]) -> list[Stretch]:
@@ -79,9 +77,9 @@ def entry(number: int, source: str, result: Checked, columns: Mapping[str, Any])
         (name, _cut(str(value), COLUMN_SHOWN)) for name, value in columns.items() if value not in (None, "")
     ]
     verdict = verdict_of(result.risk) or NO_VERDICT
-    return Entry(
-        number, result.id, result.risk, verdict, shown, lines(source, result), _cut(source, SOURCE_SHOWN)
-    )
+    own = lines(source, result)
+    preview = own[result.sentences.index(result.riskiest())].text
+    return Entry(number, result.id, result.risk, verdict, shown, own, preview, _cut(source, SOURCE_SHOWN))
 
 
 def _cut(text: str, most: int) -> str:
