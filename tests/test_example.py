@@ -1,5 +1,6 @@
 """The model that ships with the project does what the README and its card say."""
 
+import csv
 import json
 import re
 import shlex
@@ -12,6 +13,7 @@ from gpg.cli import app
 
 ROOT = Path(__file__).parents[1]
 MODEL = ROOT / "examples/arxiv-titles"
+STUDY = ROOT / "reports/studies/arxiv-titles"
 TEST_PAIRS = ROOT.parent / "shared/data/arxiv/test.jsonl.gz"
 
 
@@ -19,6 +21,10 @@ def gpgsum(*arguments):
     done = CliRunner().invoke(app, list(map(str, arguments)))
     assert done.exit_code == 0, done.output
     return done.stdout
+
+
+def scores_on_card():
+    return re.findall(r"ROUGE-.: \*\*(.*?)\*\*", (MODEL / "README.md").read_text(encoding="utf-8"))
 
 
 def test_it_is_at_most_20_mb():
@@ -44,6 +50,23 @@ def test_explaining_cuts_no_word_of_a_title_in_a_narrow_terminal(monkeypatch):
 def test_it_gives_the_scores_of_its_card(tmp_path):
     (tmp_path / "titles.txt").write_text(gpgsum("summarize", "--model", MODEL, TEST_PAIRS), encoding="utf-8")
     scores = json.loads(gpgsum("score", tmp_path / "titles.txt", TEST_PAIRS))
-    on_card = re.findall(r"ROUGE-.: \*\*(.*?)\*\*", (MODEL / "README.md").read_text(encoding="utf-8"))
     # Another CPU's rounding may turn a close choice.
-    assert list(scores.values()) == pytest.approx(list(map(float, on_card)), abs=0.03)
+    assert list(scores.values()) == pytest.approx(list(map(float, scores_on_card())), abs=0.03)
+
+
+def test_the_readmes_results_are_the_studys():
+    readme, page = (path.read_text(encoding="utf-8") for path in (ROOT / "README.md", STUDY / "README.md"))
+    with (STUDY / "results.csv").open(encoding="utf-8", newline="") as file:
+        models = [row for row in csv.DictReader(file) if row["seed"]]
+    assert len(models) == 4
+    for row in models:
+        names = "rouge1", "rouge2", "rougeL", "ppl_word", "nn2", "point_copied", "point_edited"
+        assert " | ".join([f"`{row['variant']}`", *(f"{float(row[name]):.1f}" for name in names)]) in readme
+    titles = re.findall(r"(?m)^- (\w+) \(ROUGE-1 \d+\): (.*)", re.sub("</?i>", "", page))
+    assert len(titles) == 16 and titles == re.findall(r"(?m)^\| `(\w+)` \| ([^|]*) \|$", readme)
+
+
+@pytest.mark.skipif(not TEST_PAIRS.exists(), reason="needs the arXiv pairs in ../shared/data")
+def test_the_studys_titles_give_the_scores_of_the_card():
+    scores = json.loads(gpgsum("score", STUDY / "titles/gpg.txt", TEST_PAIRS))
+    assert [f"{score:.2f}" for score in scores.values()] == scores_on_card()
