@@ -21,9 +21,13 @@ def related(original, word, before="They saw "):
         ),
         ("form", "growth>grows expansion>expands relocation>relocates decision>decided arrival>arrives"),
         ("form", "Syria>Syrian India>Indian Cuba>Cubans"),
+        (
+            "form",
+            "efficiency>Efficient LLMs>LLM Agentic>Agent epidemiology>Epidemiological scalability>scalable",
+        ),
         ("number", "40>14 Monday>Tuesday eight>9 -4>4 million>billion 10:30>11:30 June>July 5m>5bn"),
-        ("name", "Smith>Jones Australia>Austrian Iraq>Iran Johnson>Johnston"),
-        ("other", "purchase>buy 40>many Smith>he station>state"),
+        ("name", "Smith>Jones Australia>Austrian Iraq>Iran Johnson>Johnston Simon>Simone"),
+        ("other", "purchase>buy 40>many Smith>he station>state general>generate"),
     ],
 )
 def test_each_edit_has_its_kind(kind, edits):

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Literal
 
 import regex
+import snowballstemmer
 
 from gpg.text.english import CALENDAR, FUNCTION_WORDS, NUMBER_WORDS, PEOPLES, lemmas
 from gpg.text.segments import Words
@@ -37,7 +38,7 @@ _SENTENCE_START = regex.compile(r"(?:^|[.!?:\n])\W*$")
 def relation(word: str, source: str, span: Span) -> Relation:
     """Of a summary's word to the other word that stands at this span of the source."""
     original = source[slice(*span)]
-    if same_form(word, original) or _spells_out(word, source, span[0]):
+    if same_form(word, original) or _same_stem(word, original) or _spells_out(word, source, span[0]):
         return "form"
     if value(word) is not None and value(original) is not None:
         return "number"
@@ -63,6 +64,14 @@ def same_form(first: str, second: str) -> bool:
     if not forms(first).isdisjoint(forms(second)):
         return True
     return any(made(*pair) for made in (_noun_of, _of_place) for pair in [(first, second), (second, first)])
+
+
+def _same_stem(*words: str) -> bool:
+    """Efficiency and efficient, LLM and LLMs. Simon and Simone share a stem too, but are two names."""
+    if all(word.istitle() and not lemmas(folded(word)) for word in words):
+        return False
+    keys = [folded(word.removesuffix("s") if word[:-1].isupper() else word) for word in words]
+    return len(set(snowballstemmer.stemmer("english").stemWords(keys))) == 1
 
 
 def _noun_of(noun: str, verb: str) -> bool:

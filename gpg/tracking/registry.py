@@ -38,6 +38,7 @@ REQUIREMENTS = (
     "pydantic",
     "regex",
     "safetensors",
+    "snowballstemmer",
     "tokenizers",
     "torch",
     "tqdm",
