@@ -80,6 +80,17 @@ def test_a_passage_is_found_far_into_a_long_source_and_stays_short():
     assert "Crews rescued 40 people" in passage and len(passage.split()) <= PASSAGE_WORDS
 
 
+def test_a_passage_has_room_for_a_word_that_many_better_sentences_lack():
+    judge, often = (
+        Judge(),
+        "Fire crews from the coast rescued many stranded farm people by boat again that day. ",
+    )
+    text = often * 8 + f"{'Far, ' * 10}far off lives Keller. " * 9
+    checked(text, "Keller said fire crews from the coast rescued many stranded farm people by boat.", judge)
+    ((passage, _),) = judge.asked
+    assert "Keller" in passage and often in passage
+
+
 def test_only_a_whole_copied_sentence_or_an_empty_opening_goes_unread():
     judge, read = Judge(), ["Summary of the secret plan:", "The bridge was not damaged."]
     unread = ["Sure! Here is a summary of the article in 50 words:", "Repairs are led by Tom Rivers."]

@@ -17,7 +17,7 @@ from gpg.text.traced_words import folded
 from gpg.text.words import Span, is_punctuation
 from gpg.tracing.checking.findings import Finding, Kind, find
 from gpg.tracing.checking.language import unknown_language
-from gpg.tracing.checking.passages import Source, summary_spans
+from gpg.tracing.checking.passages import Link, Source, summary_spans
 from gpg.tracing.checking.results import Checked, Sentence, verdict_of
 from gpg.tracing.words import Summary, Word
 
@@ -104,7 +104,7 @@ def _claim(source: Source, summary: str, span: Span, words: Sequence[Word], in_e
         return _Claim(span, (), [], remark="it claims nothing of the source")
     if not source.words:
         return _Claim(span, (), [], plain_risk=1.0, remark="the source is blank")
-    votes = source.votes(texts, [(word.source_span, word.support) for word in words if word.source_span])
+    votes = source.votes(texts, [word.source_span and Link(word.source_span, word.support) for word in words])
     is_copy = source.has_sentence(texts)
     main = source.main_sentences(votes)
     findings = find(source, summary, words, main) if in_english and not is_copy else []

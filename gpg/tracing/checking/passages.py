@@ -3,7 +3,8 @@
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, zip_longest
+from typing import NamedTuple
 
 import numpy as np
 import regex
@@ -19,13 +20,19 @@ SENTENCE_WORDS = 100
 PASSAGE_WORDS = 120
 # A sentence's share of the votes for the one after it and the one before it, which pronouns may need.
 SHARE_OF_NEXT, SHARE_OF_LAST = 0.15, 0.1
-OPENING_VOTES = 2.0  # The first sentence mostly says who and what the text is about.
-FUNCTION_WORD_VOTE = 0.2
+OPENING_VOTES = 1.0  # The first sentence mostly says who and what the text is about.
+REPEATED_VOTE = 0.3  # What is left of a word's votes once the passage has it.
+SENTENCE_COST = 15  # Words added to each sentence's length, or scraps would fill the passage.
 MOST_SHOWN, LEAST_SHARE_SHOWN = 3, 0.2
 
 _LIST_NUMBER = regex.compile(r"\W*\d{1,2}\W+")
 _SMALL_START = regex.compile(r" +(?:\p{Ll}+\b|&|\P{L}+$)")
 _WRAPPED = regex.compile(r"(?<=[\w,])[ \t]*\r?\n[ \t]*\p{Ll}")
+
+
+class Link(NamedTuple):
+    span: Span  # Of a source word.
+    support: float
 
 
 def summary_spans(summary: str) -> list[Span]:
@@ -56,6 +63,10 @@ def _in_parts(text: str, sentence: Span) -> Iterator[Span]:
         yield first, first + len(text[first:last].rstrip())
 
 
+def _word_pairs(words: Sequence[str]) -> list[tuple[str, str]]:
+    return list(pairwise(folded(word) for word in words if not is_punctuation(word)))
+
+
 class Source:
     """A text with its words and sentences, and an index of the forms of its words."""
 
@@ -74,6 +85,7 @@ class Source:
         )
         grouped = groupby(zip(self.sentence_of, self.words, strict=True), key=lambda pair: pair[0])
         self._wordings = {tuple(folded(word) for _, word in sentence) for _, sentence in grouped}
+        self._pairs = set(_word_pairs(self.words))
         self._holders: dict[Decimal | str, set[int]] = {}
         for word, sentence in zip(self.words, self.sentence_of, strict=True):
             for form in forms(word):
@@ -87,42 +99,52 @@ class Source:
         """The numbers of the sentences that hold the word, in any form."""
         return set().union(*(self._holders.get(form, ()) for form in forms(word)))
 
-    def votes(self, words: Sequence[str], links: Sequence[tuple[Span, float]] = ()) -> np.ndarray:
-        """For each source sentence, how much of a summary's sentence it holds.
+    def votes(self, words: Sequence[str], links: Sequence[Link | None] = ()) -> np.ndarray:
+        """For a summary's sentence, by content word and source sentence: how much speaks for that sentence.
 
-        Each word shares one vote among the sentences that have it. Each link, which is a source word's span
-        and its support, gives its sentence one more.
+        A word votes for the sentences that have it, the less the more they are. Its link adds its support.
         """
-        votes = np.zeros(len(self.sentences))
-        for word in filter(is_content, dict.fromkeys(words)):
+        content = [(word, link) for word, link in zip_longest(words, links) if is_content(word)]
+        votes = np.zeros((len(content), len(self.sentences)))
+        for row, (word, link) in zip(votes, content, strict=True):
             if holders := list(self.sentences_with(word)):
-                votes[holders] += 1 / len(holders)
-        for span, support in links:
-            place = self.place(span)
-            weight = 1 if is_content(self.words[place]) else FUNCTION_WORD_VOTE
-            votes[self.sentence_of[place]] += weight * support
+                row[holders] = len(holders) ** -0.5
+            if link:
+                row[self.sentence_of[self.place(link.span)]] += link.support
         return votes
 
     def main_sentences(self, votes: np.ndarray) -> list[int]:
         """The few that a reader should see first."""
-        best = np.argsort(-votes, kind="stable")[:MOST_SHOWN].tolist()
-        return [one for one in best if votes[one] > 0 and votes[one] >= LEAST_SHARE_SHOWN * votes[best[0]]]
+        sums = votes.sum(0)
+        best = np.argsort(-sums, kind="stable")[:MOST_SHOWN].tolist()
+        return [one for one in best if sums[one] > 0 and sums[one] >= LEAST_SHARE_SHOWN * sums[best[0]]]
 
     def has_sentence(self, words: Sequence[str]) -> bool:
         """Whether these are all the words of one sentence, in order."""
         return tuple(map(folded, words)) in self._wordings
 
+    def share_of_new_pairs(self, words: Sequence[str]) -> float:
+        """Of the neighbours among these words, the share that are nowhere neighbours in the text."""
+        pairs = _word_pairs(words)
+        return sum(pair not in self._pairs for pair in pairs) / max(len(pairs), 1)
+
     def passage(self, votes: np.ndarray) -> str:
-        """What the entailment model reads: the sentences with the most votes that fit, in source order."""
-        scores = votes.copy()
-        scores[:-1] += SHARE_OF_NEXT * votes[1:]
-        scores[1:] += SHARE_OF_LAST * votes[:-1]
-        scores[0] += OPENING_VOTES
-        chosen, room = [], PASSAGE_WORDS
-        for sentence in np.argsort(-scores, kind="stable").tolist():
-            if self._lengths[sentence] <= room:
-                chosen.append(sentence)
-                room -= max(self._lengths[sentence], 1)
-            if room < 10:
-                break
+        """What the entailment model reads, in source order.
+
+        It takes the sentence with the most votes for its length, again and again. A word that the passage
+        has then counts less, so that the room goes to the words that it still lacks.
+        """
+        weights, extra = np.ones(len(votes)), np.zeros(len(self.sentences))
+        extra[0] = OPENING_VOTES
+        chosen, room, is_open = [], PASSAGE_WORDS, self._lengths <= PASSAGE_WORDS
+        while room >= 10 and is_open.any():
+            gains = weights @ votes
+            best = int(np.where(is_open, (gains + extra) / (self._lengths + SENTENCE_COST), -1).argmax())
+            chosen.append(best)
+            weights[votes[:, best] > 0] *= REPEATED_VOTE
+            extra[max(best - 1, 0)] += SHARE_OF_NEXT * gains[best]
+            extra[best + 1 : best + 2] += SHARE_OF_LAST * gains[best]
+            room -= max(self._lengths[best], 1)
+            is_open &= self._lengths <= room
+            is_open[best] = False
         return " ".join(self.text[slice(*self.sentences[sentence])] for sentence in sorted(chosen))
