@@ -57,6 +57,47 @@ def test_the_same_fact_in_other_words_is_no_change(sentence):
     assert not found.differing
 
 
+@pytest.mark.parametrize(
+    ("exact", "written", "agree"),
+    [
+        ("1,821", "over 1,800", True),
+        ("1,821", "more than 1,800", True),
+        ("4 million", "4m", True),
+        ("5.68m", "5.68 m", True),
+        ("1,821", "1,800", False),
+        ("1,821", "about 1,700", False),
+        ("40", "about 41", False),
+        ("5", "about 100", False),
+        ("4 billion", "4m", False),
+    ],
+)
+def test_a_number_may_be_scaled_or_openly_rounded(exact, written, agree):
+    source, summary = (f"The town paid {amount} dollars for repairs." for amount in (exact, written))
+    (found,) = checked(source, summary, Unsure()).sentences
+    assert bool(found.differing) != agree
+
+
+@pytest.mark.parametrize(
+    "sentence", ["Anna Keller opened the new library.", "Keller, 59, opened the new library."]
+)
+def test_a_full_name_and_a_fact_from_the_next_sentence_are_in_their_connection(sentence):
+    source = "Anna Keller is the mayor. It rained. On Monday Keller opened the new library. She is 59."
+    judge = Judge()
+    judge.doubts = lambda pairs: [9.0]
+    assert checked(source, sentence, judge).sentences[0].reasons == ("the source does not bear it out",)
+
+
+def test_the_sources_words_in_a_new_order_raise_the_risk_and_say_so():
+    judge = Judge()
+    judge.doubts = lambda pairs: [-1.0]
+    kept, jumbled = (
+        checked(SOURCE, text, judge).sentences[0]
+        for text in ("A flood closed the valley road.", "The road closed a valley flood.")
+    )
+    assert (kept.verdict, jumbled.verdict) == ("supported", "unsure")
+    assert jumbled.reasons == ("its wording is far from the source's",)
+
+
 def test_a_new_name_weighs_more_than_another_new_word():
     name, word = (checked(SOURCE, f"People left for {place}.").risk for place in ("Paris", "shelter"))
     assert name > word

@@ -20,7 +20,7 @@ def related(original, word, before="They saw "):
             "eight>8 3rd>third 50,000>50000 January>Jan approval>approves Iraq>Iraqis",
         ),
         ("form", "growth>grows expansion>expands relocation>relocates decision>decided arrival>arrives"),
-        ("form", "Syria>Syrian India>Indian Cuba>Cubans"),
+        ("form", "Syria>Syrian India>Indian Cuba>Cubans José>Jose"),
         (
             "form",
             "efficiency>Efficient LLMs>LLM Agentic>Agent epidemiology>Epidemiological scalability>scalable",

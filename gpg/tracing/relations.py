@@ -1,5 +1,6 @@
 """The kind of an edit: another form of the source word, another number, another name, or any other word."""
 
+import unicodedata
 from collections.abc import Iterator
 from decimal import Decimal
 from functools import lru_cache
@@ -26,6 +27,7 @@ _NOUN_ENDINGS = [
 _PEOPLE_ENDING = regex.compile(r"(?:ian|an|(?<=a)n|ese|ish|i)s?$")
 _PLACE_ENDING = regex.compile(r"(?:a|ia|e|o|y|ey|on|en|ain|ium)?")
 _SHORTEST_STEM = 4
+_ACCENT = regex.compile(r"(?<=\p{Latin})\p{Mn}+")
 _WITH_UNIT = regex.compile(r"(?P<number>.*\d)(?P<unit>\p{L}+)")
 _SCALES = {"k": 10**3, "m": 10**6, "bn": 10**9}
 
@@ -67,11 +69,11 @@ def same_form(first: str, second: str) -> bool:
 
 
 def _same_stem(*words: str) -> bool:
-    """Efficiency and efficient, LLM and LLMs. Simon and Simone share a stem too, but are two names."""
-    if all(word.istitle() and not lemmas(folded(word)) for word in words):
-        return False
-    keys = [folded(word.removesuffix("s") if word[:-1].isupper() else word) for word in words]
-    return len(set(snowballstemmer.stemmer("english").stemWords(keys))) == 1
+    """Efficiency and efficient, LLM and LLMs, José and Jose. Simon and Simone are two names."""
+    singular = (word.removesuffix("s") if word[:-1].isupper() else word for word in words)
+    keys = [_ACCENT.sub("", unicodedata.normalize("NFD", folded(word))) for word in singular]
+    are_names = all(word.istitle() and not lemmas(folded(word)) for word in words)
+    return len(set(keys if are_names else snowballstemmer.stemmer("english").stemWords(keys))) == 1
 
 
 def _noun_of(noun: str, verb: str) -> bool:

@@ -1,7 +1,7 @@
 """Gives each sentence of a traced summary a risk, a verdict and reasons.
 
 An entailment model reads the sentence beside the passage that the trace points to. Rules add what it tends
-to miss. The constants were set on the half of RAGTruth that docs/checking.md does not report.
+to miss. The constants were set on the halves of the data that docs/checking.md does not report.
 """
 
 # ruff: noqa: SIM905
@@ -27,13 +27,15 @@ WEIGHTS: dict[Kind, tuple[float, int]] = {
     "change": (6.0, 1),
     "lone_negation": (5.0, 1),
     "stray_number": (5.0, 1),
-    "stray_name": (2.3, 1),
-    "new_particular": (2.3, 2),
-    "new_word": (0.3, 8),
+    "stray_name": (3.5, 1),
+    "new_particular": (3.5, 2),
+    "new_word": (0.15, 8),
 }
+# Times the share of a sentence's neighbouring words that are no neighbours in the source.
+NEW_PAIRS_WEIGHT = 6.0
 # The sum at which the risk is a half, and the rise in it that makes the odds e times as high.
 # At this middle, a tenth of the tuning half's unmarked sentences are false alarms.
-MIDDLE, SCALE = 3.0, 2.5
+MIDDLE, SCALE = 6.4, 2.5
 BLANK = "no verdict: the summary is blank"
 
 # A chat model's opening, such as "Sure! Here is a summary of the article in 80 words:", has no other words.
@@ -61,6 +63,7 @@ class _Claim(NamedTuple):
     passage: str = ""  # Empty where the model is not needed.
     plain_risk: float = 0.0  # The risk in that case.
     remark: str = ""
+    new_pairs: float = 0.0
 
 
 def check(source_text: str, traced: Summary, judge: Judge | str) -> Checked:
@@ -112,7 +115,7 @@ def _claim(source: Source, summary: str, span: Span, words: Sequence[Word], in_e
     rests_on = tuple(source.sentences[one] for one in sorted({*main, *named}))
     if is_copy:
         return _Claim(span, rests_on, [], remark="it stands in the source word for word")
-    return _Claim(span, rests_on, findings, source.passage(votes))
+    return _Claim(span, rests_on, findings, source.passage(votes), new_pairs=source.share_of_new_pairs(texts))
 
 
 def _claims_nothing(texts: Sequence[str]) -> bool:
@@ -132,10 +135,13 @@ def _judged(claim: _Claim, doubt: float | None) -> Sentence:
         return _sentence(claim, claim.plain_risk, claim.remark)
     found = Counter(one.kind for one in claim.findings for _ in one.summary_spans)
     total = doubt + sum(weight * min(found[kind], most) for kind, (weight, most) in WEIGHTS.items())
+    total += NEW_PAIRS_WEIGHT * claim.new_pairs
     risk = 0.5 + 0.5 * math.tanh((total - MIDDLE) / SCALE / 2)  # The logistic function, safe from overflow.
     if verdict_of(risk) == "supported":
         return _sentence(claim._replace(findings=[]), risk, "the source bears it out" * (doubt <= 0))
-    return _sentence(claim, risk, "the source does not bear it out" * (doubt > 0))
+    if doubt > 0:
+        return _sentence(claim, risk, "the source does not bear it out")
+    return _sentence(claim, risk, "its wording is far from the source's" * (not claim.findings))
 
 
 def _sentence(claim: _Claim, risk: float | None, remark: str) -> Sentence:

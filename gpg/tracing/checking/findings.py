@@ -6,12 +6,13 @@ fills there, and whatever else stands in that slot is what the source says in it
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Literal, NamedTuple
 
 from gpg.text.english import NEGATIONS, is_content
 from gpg.text.traced_words import folded
 from gpg.text.words import Span, is_punctuation
+from gpg.tracing.checking.amounts import restates
 from gpg.tracing.checking.passages import Source
 from gpg.tracing.relations import is_name, relation, same_form, value
 from gpg.tracing.words import Word
@@ -97,11 +98,15 @@ def _slots(source: Source, words: Sequence[Word], places: Sequence[int | None], 
 def _swaps(
     source: Source, summary: str, words: Sequence[Word], places: Sequence[int | None]
 ) -> Iterator[Finding]:
+    texts = [word.text for word in words]
     for number, word in enumerate(words):
         kind = _kind(summary, word.summary_span)
         if kind is None or _is_other_form(word, source):
             continue
-        for slot in _slots(source, words, places, number):
+        slots = list(_slots(source, words, places, number))
+        if any(restates(texts, number, source.words, slot) for slot in slots):
+            continue
+        for slot in slots:
             if _kind(source.text, source.spans[slot]) == kind and _displaces(source, words, word.text, slot):
                 reason = f"the source says {source.words[slot]}, not {word.text}"
                 yield Finding("change", reason, (word.summary_span,), source.spans[slot])
@@ -124,20 +129,30 @@ def _displaces(source: Source, words: Sequence[Word], word: str, slot: int) -> b
 
 
 def _strays(source: Source, summary: str, words: Sequence[Word]) -> Iterator[Finding]:
-    """Numbers and names that the source has only in sentences that share at most one other word."""
+    """Numbers and names that the source has only in sentences that share at most one other word.
+
+    A sentence such as "He was 59." shares the words of the one before it.
+    """
     for kind, group in groupby(words, key=lambda word: _kind(summary, word.summary_span)):
         run = list(group)
         if kind is None:
             continue
         others = {word.text for word in words if word not in run and is_content(word.text)}
-        shared = Counter(sentence for other in others for sentence in source.sentences_with(other))
-        for word in run:
-            holders = source.sentences_with(word.text)
-            if holders and max(shared[one] for one in holders) <= 1 < max(shared.values(), default=0):
-                reason = f'the source has "{word.text}" only in another connection'
-                yield Finding(
-                    "stray_number" if kind == "number" else "stray_name", reason, (word.summary_span,)
-                )
+        holders = [source.sentences_with(other) for other in others]
+        if max(Counter(chain.from_iterable(holders)).values(), default=0) <= 1:
+            continue
+        near = Counter(one for held in holders for one in held | source.leaning_on(held))
+        homes = [source.sentences_with(word.text) for word in run]
+        strays = [
+            word
+            for word, home in zip(run, homes, strict=True)
+            if home and max(near[one] for one in home) <= 1
+        ]
+        if kind == "name" and strays != run and set.intersection(*homes):
+            continue  # The source gives this full name once, and then a part of it.
+        for word in strays:
+            reason = f'the source has "{word.text}" only in another connection'
+            yield Finding("stray_number" if kind == "number" else "stray_name", reason, (word.summary_span,))
 
 
 def _lone_negations(source: Source, words: Sequence[Word], rests_on: Collection[int]) -> Iterator[Finding]:

@@ -1,7 +1,7 @@
 """The sentences of a summary, and the passage of the source that each one rests on."""
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from itertools import groupby, pairwise, zip_longest
 from typing import NamedTuple
@@ -25,6 +25,7 @@ REPEATED_VOTE = 0.3  # What is left of a word's votes once the passage has it.
 SENTENCE_COST = 15  # Words added to each sentence's length, or scraps would fill the passage.
 MOST_SHOWN, LEAST_SHARE_SHOWN = 3, 0.2
 
+_PRONOUNS = frozenset({"he", "his", "she", "her", "it", "its", "they", "their"})
 _LIST_NUMBER = regex.compile(r"\W*\d{1,2}\W+")
 _SMALL_START = regex.compile(r" +(?:\p{Ll}+\b|&|\P{L}+$)")
 _WRAPPED = regex.compile(r"(?<=[\w,])[ \t]*\r?\n[ \t]*\p{Ll}")
@@ -85,6 +86,9 @@ class Source:
         )
         grouped = groupby(zip(self.sentence_of, self.words, strict=True), key=lambda pair: pair[0])
         self._wordings = {tuple(folded(word) for _, word in sentence) for _, sentence in grouped}
+        self._with_pronoun = {
+            one for one, word in zip(self.sentence_of, self.words, strict=True) if folded(word) in _PRONOUNS
+        }
         self._pairs = set(_word_pairs(self.words))
         self._holders: dict[Decimal | str, set[int]] = {}
         for word, sentence in zip(self.words, self.sentence_of, strict=True):
@@ -98,6 +102,10 @@ class Source:
     def sentences_with(self, word: str) -> set[int]:
         """The numbers of the sentences that hold the word, in any form."""
         return set().union(*(self._holders.get(form, ()) for form in forms(word)))
+
+    def leaning_on(self, sentences: Iterable[int]) -> set[int]:
+        """The sentences that follow one of these and have a pronoun."""
+        return {sentence + 1 for sentence in sentences} & self._with_pronoun
 
     def votes(self, words: Sequence[str], links: Sequence[Link | None] = ()) -> np.ndarray:
         """For a summary's sentence, by content word and source sentence: how much speaks for that sentence.
