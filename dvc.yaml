@@ -254,7 +254,8 @@ stages:
       - gpg/evaluation
       - gpg/model
       - gpg/pipeline/plan.py
-      - gpg/pipeline/publishing/outdated.py
+      - gpg/pipeline/publishing/card.py
+      - gpg/pipeline/publishing/export.py
       - gpg/pipeline/publishing/users_files.py
       - gpg/pipeline/runs.py
       - gpg/pipeline/scorable.py

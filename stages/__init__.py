@@ -5,7 +5,7 @@ from functools import wraps
 
 from gpg.commands import App
 from gpg.errors import terminal
-from gpg.pipeline.results.edits import changed_meanwhile, code_at_start, refuse_edits
+from gpg.pipeline.results.code import changed_meanwhile, code_at_start, refuse_edits
 from gpg.settings.params import FILE, read_params
 from gpg.startup import tune_process
 

@@ -17,7 +17,7 @@ from gpg.files import write_json
 from gpg.model import heads
 from gpg.pipeline import paths, records
 from gpg.pipeline.plan import Plan
-from gpg.pipeline.results import harmless
+from gpg.pipeline.results import fingerprints
 from gpg.settings.schema import PrepareSettings
 from gpg.training.prepare.prepare import prepare_corpus
 from gpg.training.prepare.prepared import Prepared
@@ -79,14 +79,14 @@ def add_head(tmp_path_factory, monkeypatch):
 
 @pytest.fixture
 def as_released(tmp_path_factory, monkeypatch):
-    file = declare_todays_code(tmp_path_factory.mktemp("declared") / harmless.FILE.name)
-    monkeypatch.setattr(harmless, "FILE", file)
+    file = declare_todays_code(tmp_path_factory.mktemp("declared") / fingerprints.FILE.name)
+    monkeypatch.setattr(fingerprints, "FILE", file)
 
 
 @pytest.fixture
 def no_plots(monkeypatch):
     """Drawing takes most of a report's time."""
-    monkeypatch.setattr("gpg.evaluation.report.plots.draw", lambda *_: b"")
+    monkeypatch.setattr("gpg.evaluation.report.plots.draw", lambda *_: (b"", b"", b""))
 
 
 @pytest.fixture

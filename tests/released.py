@@ -4,7 +4,7 @@ import json
 import tarfile
 from pathlib import Path
 
-from gpg.pipeline.results import harmless
+from gpg.pipeline.results import fingerprints
 from gpg.pipeline.results.fingerprints import todays_code
 
 FOLDER = Path(__file__).with_name("release")
@@ -21,18 +21,18 @@ def unpack(folder, *archives, release=FIRST):
 
 
 def since_the_last_release():
-    hashes = next(change.after for change in harmless.declared() if change.since == SECOND)
-    return harmless.Change(since=THIRD, before=hashes, after=todays_code())
+    hashes = next(change.after for change in fingerprints.declared() if change.since == SECOND)
+    return fingerprints.Change(since=THIRD, before=hashes, after=todays_code())
 
 
 def trains_as_released():
     """False once the model has really changed, or while a harmless change is not yet declared."""
     change = since_the_last_release()
-    return harmless.gives_the_same(change.before, change.after)
+    return fingerprints.gives_the_same(change.before, change.after)
 
 
 def declare_todays_code(file):
     """So that the tests of taking over hold whatever today's code trains. Writes our lines and one more."""
-    lines = [*harmless.declared(), since_the_last_release()]
+    lines = [*fingerprints.declared(), since_the_last_release()]
     file.write_text("".join(f"{line.model_dump_json()}\n" for line in lines))
     return file

@@ -1,10 +1,9 @@
 from typing import get_args
 
 import pytest
-from test_report import FACTS, all_systems, made_up, pages, sheet
+from test_report import FACTS, all_systems, made_up, pages, sheet, write_report
 
 from gpg.errors import ConfigError, DataError
-from gpg.evaluation.report.report import write_report
 from gpg.files import write_manifest
 from gpg.pipeline import paths
 from gpg.pipeline.plan import Plan

@@ -5,17 +5,14 @@ from pathlib import Path
 import pytest
 import toy
 from markdown_it import MarkdownIt
-from test_report import FACTS, made_up, pages, sheet
+from test_report import FACTS, made_up, pages, sheet, write_report
 
 from gpg.api.model import Model
 from gpg.corpora.links import LinkedPair, format_links
 from gpg.decoding.searcher import Search
-from gpg.evaluation.analysis import Analysis, EditCount, Edits, LinkCounts, Replacement
+from gpg.evaluation.analysis import Analysis, EditCount, Edits, LinkCounts, Replacement, check_edits
 from gpg.evaluation.claims import judge_claims
 from gpg.evaluation.edits import count_edits, replace_words
-from gpg.evaluation.provenance import check_edits
-from gpg.evaluation.report import plots
-from gpg.evaluation.report.report import write_report
 from gpg.evaluation.study import Study
 from gpg.pipeline import paths
 from gpg.text.pairs import Pair
@@ -84,8 +81,7 @@ def test_the_report_shows_what_a_model_learned_on_the_toy_task(analysed, tmp_pat
     assert "gpg on 30 validation pairs" in pages(folder)[0]
 
 
-def test_a_model_that_cannot_edit_still_gets_its_report(analysed, tmp_path, monkeypatch):
-    monkeypatch.setattr(plots, "draw", lambda *_: b"")
+def test_a_model_that_cannot_edit_still_gets_its_report(analysed, tmp_path, no_plots):
     analysis = analysed(["pointer_gen"], {})
     assert (analysis.links, analysis.edits, [dial.variant for dial in analysis.dials]) == (
         {},
@@ -105,14 +101,14 @@ def test_real_edits_pass_the_check_and_misplaced_ones_do_not(trained):
     written = model.write(texts, Search(model.config.decode))
     replacements = replace_words(model, texts, written)
     assert replacements == replace_words(model, texts, written)
-    assert check_edits(replacements).verdict == "supported"
+    assert check_edits(replacements)["difference"].verdict() == "supported"
 
     misplaced = []
     for text, one in zip(texts, written, strict=True):
         (span,) = (span for span in word_spans(text) if text[slice(*span)] == "of")
         words = tuple(replace(word, source_span=span) for word in one.result.words)
         misplaced.append(replace(one, result=replace(one.result, words=words)))
-    assert check_edits(replace_words(model, texts, misplaced)).verdict != "supported"
+    assert check_edits(replace_words(model, texts, misplaced))["difference"].verdict() != "supported"
 
 
 @pytest.mark.parametrize(
@@ -121,7 +117,7 @@ def test_real_edits_pass_the_check_and_misplaced_ones_do_not(trained):
 )
 def test_the_checks_verdict_needs_an_interval_without_zero(count, source_word, verdict):
     rows = [Replacement(intact=60, source_word=source_word + (-1) ** i, random_word=50) for i in range(count)]
-    assert check_edits(rows).verdict == verdict
+    assert check_edits(rows)["difference"].verdict() == verdict
 
 
 def test_edits_are_counted_against_the_references():
@@ -155,8 +151,7 @@ def test_links_settle_the_alignment_claim(ours, verdict):
     assert judge_claims(Study("news", FACTS, [], [], analysis))[-1].verdict == verdict
 
 
-def test_an_edited_word_stays_text(tmp_path, monkeypatch):
-    monkeypatch.setattr(plots, "draw", lambda *_: b"")
+def test_an_edited_word_stays_text(tmp_path, no_plots):
     edit = EditCount(source_word="=", written="<b>|\x1b", count=1)
     markdown, html = pages(report(tmp_path, Analysis(edits=[edits_of(frequent=[edit])])))
     for page in (MarkdownIt().enable("table").render(markdown), html):

@@ -2,12 +2,11 @@ from pathlib import Path
 
 import pytest
 import toy
-from test_report import FACTS, all_systems, made_up, pages, sheet
+from test_report import FACTS, all_systems, made_up, pages, sheet, write_report
 
 from gpg.corpora.further_tests import read_test_set
 from gpg.errors import DataError
 from gpg.evaluation.record import SEEN_SOURCES, WHOLE_SET, Evaluation
-from gpg.evaluation.report.report import write_report
 from gpg.files import read_json, write_json
 from gpg.pipeline import paths
 from gpg.settings.columns import FileSettings

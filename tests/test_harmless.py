@@ -13,9 +13,9 @@ from gpg.errors import ConfigError, DataError
 from gpg.files import path_hash, read_json, value_hash
 from gpg.pipeline import paths
 from gpg.pipeline.plan import Plan
-from gpg.pipeline.results import code, edits, fingerprints, harmless
+from gpg.pipeline.results import code, fingerprints
 from gpg.pipeline.results.earlier import as_made_earlier
-from gpg.pipeline.results.harmless import Change, declare, gives_the_same
+from gpg.pipeline.results.fingerprints import Change, declare, gives_the_same
 from gpg.pipeline.results.store import Result
 from gpg.pipeline.scoring.decode import summaries_result
 from gpg.pipeline.scoring.trials import trials
@@ -30,8 +30,8 @@ EDITORS = {"gpg-1", "gpg_ptr-1", "ablation-random", "sweep-2"}
 @pytest.fixture
 def nothing_declared(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(harmless, "FILE", tmp_path / "fingerprints.jsonl")
-    harmless.FILE.touch()
+    monkeypatch.setattr(fingerprints, "FILE", tmp_path / "fingerprints.jsonl")
+    fingerprints.FILE.touch()
 
 
 def said_harmless(before, after):
@@ -181,11 +181,11 @@ def test_a_constant_or_a_method_of_the_schema_counts_for_the_code_that_imports_i
 
 def test_an_edit_while_a_stage_runs_stops_it_and_nothing_is_made_under_the_wrong_key(checkout, monkeypatch):
     monkeypatch.setenv("DVC_STAGE", "train@toy-gpg")
-    monkeypatch.setattr(edits, "code_at_start", edits.code_at_start.__wrapped__().copy)
+    monkeypatch.setattr(code, "code_at_start", code.code_at_start.__wrapped__().copy)
     plan = Plan("toy")
     (training,) = planned_trainings(plan, [plan.exported["gpg"]])
     add(Path("gpg/evaluation/metrics.py"), "MORE = 1")
-    edits.refuse_edits()
+    code.refuse_edits()
     refuse_other_code(training.run, value_hash(training.code))
     add(Path("gpg/training/objective.py"), "WEIGHT = 2")
     with pytest.raises(ConfigError, match=r"objective\.py: changed while this stage ran"):

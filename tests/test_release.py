@@ -14,7 +14,7 @@ import typer
 from projects import Project
 from released import FIRST, FOLDER, INTERFACE, PRINTED, RELEASES, SECOND, THIRD, trains_as_released, unpack
 from safetensors.torch import load_file
-from test_report import FACTS, FALLING, all_systems, sweep_of
+from test_report import FACTS, FALLING, all_systems, sweep_of, write_report
 from typer.testing import CliRunner
 
 import gpg
@@ -22,7 +22,6 @@ from gpg.cli import app
 from gpg.corpora.checks.validate import validate_corpus
 from gpg.evaluation.analysis import Analysis
 from gpg.evaluation.record import Evaluation
-from gpg.evaluation.report.report import write_report
 from gpg.files import path_hash, read_json
 from gpg.pipeline import paths
 from gpg.pipeline.plan import Plan

@@ -9,11 +9,11 @@ from statistics import fmean
 
 import pytest
 from markdown_it import MarkdownIt
-from test_report import FACTS, FALLING, all_systems, made_up, pages, sheet, sweep_of
+from matplotlib.figure import Figure
+from test_report import FACTS, FALLING, all_systems, made_up, pages, sheet, sweep_of, write_report
 
 from gpg.evaluation.analysis import SEEDED, Analysis, EditCount, Edits, Example, choose_rows
 from gpg.evaluation.report import plots
-from gpg.evaluation.report.report import write_report
 from gpg.evaluation.study import Study
 from gpg.pipeline import paths
 from tools.studies import record
@@ -114,11 +114,8 @@ def test_the_first_sentence_says_whether_any_model_beats_the_lead(no_plots, tmp_
 
 
 def test_the_k_plot_has_the_baseline_of_the_same_budget_and_never_the_main_one(no_plots, tmp_path):
-    from matplotlib.figure import Figure
-
     def levels(sweep):
-        ((draw, _),) = plots.plot_k(Study("news", FACTS, all_systems(), sweep))
-        draw(ours := Figure().subplots())
+        ((ours, _),) = plots.plot_k(Figure(), Study("news", FACTS, all_systems(), sweep))
         return [line.get_ydata()[0] for line in ours.lines if line.get_label() == "pointer_gen"]
 
     shortened = made_up("pointer_gen", extra_nats=0.4)
@@ -131,7 +128,7 @@ def test_the_k_plot_has_the_baseline_of_the_same_budget_and_never_the_main_one(n
 
 
 def test_a_run_with_no_sweep_has_the_papers_panel_alone():
-    assert [len(row) for row in plots.plot_k(Study("news", FACTS, all_systems(), []))] == [1]
+    assert [len(row) for row in plots.plot_k(Figure(), Study("news", FACTS, all_systems(), []))] == [1]
 
 
 def test_one_example_is_drawn_among_those_with_an_edit():

@@ -2,10 +2,10 @@
 
 import pytest
 from projects import Project
-from test_report import FACTS, FALLING, all_systems, made_up, pages, sheet, sweep_of
+from test_report import FACTS, FALLING, all_systems, made_up, pages, sheet, sweep_of, write_report
 
+from gpg.errors import DataError
 from gpg.evaluation.report import plots
-from gpg.evaluation.report.report import write_report
 from gpg.evaluation.significance import estimate
 from gpg.evaluation.study import Study
 from gpg.files import read_json
@@ -56,9 +56,9 @@ def test_the_plots_have_every_model():
 
     names = [f"model-{number}" for number in range(10)]
     study = Study("news", FACTS, [run for name in names for run in own(name, "gpg", {}, [1])], [])
-    abstraction, pointing = Figure().subplots(2)
-    plots.plot_abstraction(study)[0][0](abstraction)
-    plots.plot_copy_ratio(study)[0][0](pointing)
+    abstraction, pointing = (
+        next(plot(Figure(), study))[0] for plot in (plots.plot_abstraction, plots.plot_copy_ratio)
+    )
     for labels in (abstraction.get_legend().get_texts(), pointing.get_yticklabels()):
         assert [label.get_text() for label in labels] == names
 
@@ -74,6 +74,8 @@ def test_a_model_that_shares_its_weights_has_its_own_card_run_and_registered_nam
         train.main("toy", group)
     for name in ("gpg", "short"):
         export.main("toy", name)
+    with pytest.raises(DataError, match=r"gpg-1\.json: not there. Run the evaluate stage"):
+        report.main()
     evaluate.main("toy")
     analyse.main("toy")
     report.main()

@@ -9,7 +9,7 @@ from gpg.errors import DataError
 from gpg.files import path_hash, write_files
 from gpg.pipeline import paths
 from gpg.pipeline.plan import Plan
-from gpg.pipeline.publishing.outdated import remove_outdated_exports
+from gpg.pipeline.publishing.export import remove_outdated_exports
 from gpg.pipeline.publishing.register import register_all
 from gpg.pipeline.results.store import Result, keep_only
 from gpg.pipeline.training.live import LiveRuns

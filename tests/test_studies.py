@@ -2,11 +2,10 @@ import re
 from pathlib import Path
 
 import pytest
-from test_report import FACTS, FALLING, all_systems, made_up, sheet, sweep_of
+from test_report import FACTS, FALLING, all_systems, made_up, sheet, sweep_of, write_report
 
 from gpg.errors import ConfigError, DataError
 from gpg.evaluation.report import plots
-from gpg.evaluation.report.report import write_report
 from gpg.pipeline import paths
 from tools.studies import CLAIMS_PAGE, END, START, claims, claims_page, record
 
@@ -16,7 +15,7 @@ REPORT = paths.REPORTS / "smoke"
 
 @pytest.fixture
 def reported(workspace, monkeypatch):
-    monkeypatch.setattr(plots, "draw", lambda plot, _, columns, form: f"<{plot.__name__} {columns}>".encode())
+    monkeypatch.setattr(plots, "draw", lambda plot, _: [f"<{plot.__name__} {n}>".encode() for n in range(3)])
     write_report(REPORT, "smoke", all_systems(), sweep_of(FALLING), {"news": FACTS})
     CLAIMS_PAGE.parent.mkdir()
     CLAIMS_PAGE.write_text(f"Before.\n{START}stale\n{END}After.\n")

@@ -5,11 +5,10 @@ from pathlib import Path
 
 import pytest
 import toy
-from test_report import FACTS, pages, sheet
+from test_report import FACTS, pages, sheet, write_report
 
 from gpg.errors import ConfigError, DataError
 from gpg.evaluation.record import Evaluation
-from gpg.evaluation.report.report import write_report
 from gpg.evaluation.score import score_files
 from gpg.pipeline import paths
 from gpg.pipeline.plan import Plan
@@ -78,8 +77,8 @@ def test_a_file_that_does_not_match_the_test_pairs_is_refused(plan, pairs, name,
 @pytest.mark.parametrize(
     ("systems", "message"),
     [
-        ({"gpg": {"toy": "a.txt"}}, "systems.gpg: another row"),
-        ({"lead": {"toy": "a.txt"}}, "systems.lead: another row"),
+        ({"gpg": {"toy": "a.txt"}}, "systems.gpg: this name is taken"),
+        ({"lead": {"toy": "a.txt"}}, "systems.lead: this name is taken"),
         ({"theirs": {"tyo": "a.txt"}}, "systems.theirs.tyo: no such corpus"),
         ({"theirs": {"toy": "models/toy/a.txt"}}, "which the pipeline replaces"),
         ({"theirs": {"toy": "a.txt"}}, "a.txt: no such file"),

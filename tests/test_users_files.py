@@ -6,7 +6,7 @@ import pytest
 
 from gpg.files import write_files
 from gpg.model.folder import TrainedModel
-from gpg.pipeline.publishing.users_files import new_report, without_users_files
+from gpg.pipeline.publishing.users_files import WRITTEN, new_report, own_report
 from gpg.tracking.registry import own_files
 from stages import export, train
 
@@ -32,8 +32,7 @@ def test_a_report_replaces_its_own_files_and_no_other(tmp_path):
     ours = {"page.md": "new", "edited.md": "new"}
     yours = {"notes/todo.md": "mine", "edited.yours.md": "first", "edited.yours1.md": "second"}
     assert texts(folder) == ours | yours
-    with without_users_files(folder) as shared:
-        assert {file.name: file.read_text() for file in shared.iterdir()} == ours
+    assert {name: text.decode() for name, text in own_report(folder).items() if name != WRITTEN} == ours
 
 
 def test_a_report_of_a_release_keeps_what_is_not_written_again(tmp_path):

@@ -5,13 +5,12 @@ from statistics import fmean
 
 import pytest
 import toy
-from test_report import FACTS, made_up, pages, sheet
+from test_report import FACTS, made_up, pages, sheet, write_report
 
 from gpg.evaluation.likelihood import nats_by_word
 from gpg.evaluation.metrics import KINDS, figures_of, score_summaries
 from gpg.evaluation.record import Evaluation
-from gpg.evaluation.report.opening import where_editing_helps
-from gpg.evaluation.report.report import write_report
+from gpg.evaluation.report.content import where_editing_helps
 from gpg.evaluation.study import Study
 from gpg.evaluation.word_kinds import kinds_of, written_by_kind
 from gpg.model.folder import TrainedModel

@@ -18,8 +18,14 @@ from gpg.evaluation.alignment import (
     match_strings,
     measure_links,
 )
-from gpg.evaluation.analysis import ALIGNER_ALONE, STRING_MATCHING, Analysis, LinkCounts, TraceCounts
-from gpg.evaluation.provenance import precisions
+from gpg.evaluation.analysis import (
+    ALIGNER_ALONE,
+    STRING_MATCHING,
+    Analysis,
+    LinkCounts,
+    TraceCounts,
+    precisions,
+)
 from gpg.tracing.links import Links, TokenTrace
 
 PEOPLES_LINKS = Path(__file__).parents[2] / "shared/data/alignment"

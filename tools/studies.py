@@ -11,14 +11,14 @@ from pydantic import RootModel
 
 from gpg.errors import DataError
 from gpg.evaluation.claims import FALLS_WITH_K
-from gpg.evaluation.report.page import Cell, Table, to_markdown
+from gpg.evaluation.report.page import Cell, Table, render
 from gpg.evaluation.report.report import TITLE, files_to_share
 from gpg.evaluation.report.tables import ABSENT, signed_cell, verdict_cell
 from gpg.evaluation.significance import Interval
 from gpg.evaluation.study import LABELS
 from gpg.files import new_file, write_files
 from gpg.pipeline import paths
-from gpg.pipeline.publishing.users_files import without_users_files
+from gpg.pipeline.publishing.users_files import own_report
 from gpg.settings.params import read_params
 from gpg.settings.schema import Name, parse
 from tools import run_tool
@@ -44,8 +44,7 @@ def record(name: str, report: Path | None = None, quote: bool = False, whole: bo
             raise DataError(
                 f"{report}: has no {needed}. Run the pipeline, or set REPORT to a report's folder."
             )
-    with without_users_files(report) as ours:
-        files = files_to_share(ours, quote, whole)
+    files = files_to_share(own_report(report), quote, whole)
     earlier = _recorded_files(study)
     if foreign := [name for name in files if name not in earlier and (study / name).exists()]:
         raise DataError(
@@ -140,7 +139,7 @@ def claims_page() -> str:
     folders = sorted(path for path in paths.STUDIES.glob("[!.]*") if path.is_dir())
     if not folders:
         raise DataError(f"{paths.STUDIES}: holds no study. Run `make record STUDY=name`.")
-    return f"{before}{START}{to_markdown('', [claims_table(folders)])}\n{END}{after}"
+    return f"{before}{START}{render('md', '', [claims_table(folders)])}\n{END}{after}"
 
 
 def claims() -> None:

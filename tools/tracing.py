@@ -20,8 +20,8 @@ from gpg.corpora.links import read_links
 from gpg.corpora.readers import read_documents
 from gpg.decoding.searcher import Search
 from gpg.evaluation.alignment import measure_links
+from gpg.evaluation.analysis import check_edits, precisions
 from gpg.evaluation.edits import replace_words
-from gpg.evaluation.provenance import check_edits, precisions
 from gpg.loading import open_model
 from gpg.model.device import choose_device
 from gpg.settings.schema import ENGLISH
@@ -94,13 +94,10 @@ def own(models: list[str], file: File, count: int = 40) -> None:
             if _is_long(word.text) and present[folded(word.text)]
         ]
         figures = {"long_copied": 100 * float(np.mean(copied)), "long_copied_of": len(copied)}
-        if check := check_edits(replace_words(model, texts, written)):
-            figures |= {"edits": check.words, "intact": check.intact.value}
-            figures |= {
-                "random_replaced": check.random_word.value,
-                "source_replaced": check.source_word.value,
-            }
-            name += f": edits are real is {check.verdict}"
+        if check := check_edits(replacements := replace_words(model, texts, written)):
+            figures |= {"edits": len(replacements), "intact": check["intact"].value}
+            figures |= {f"{word}_replaced": check[f"{word}_word"].value for word in ("random", "source")}
+            name += f": edits are real is {check['difference'].verdict()}"
         _show(name, figures)
 
 

@@ -1,4 +1,4 @@
-"""What the analyse stage leaves on disk for the report, for one corpus and its first seed."""
+"""What the analyse stage leaves on disk for one corpus and its first seed, and the figures of that."""
 
 import random
 import re
@@ -6,9 +6,11 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Literal, Self
 
+import numpy as np
 from pydantic import BaseModel
 
-from gpg.files import new_file, read_json, read_manifest, write_manifest
+from gpg.evaluation.significance import Estimate, Figures, minus, ratios
+from gpg.files import read_json, read_manifest, write_manifest
 
 FORMAT_VERSION = 3  # Version 1 had no `traces`. Up to 2, only one model had its edits and its dial.
 STRING_MATCHING = "string matching"
@@ -16,6 +18,21 @@ ALIGNER_ALONE = "aligner alone"
 SEEDED, EXTREME = 4, 2  # How many examples are drawn, and how many are of each extreme.
 SHOWN = 1200  # Characters of an example's source.
 Reason = Literal["seeded", "edit", "gain", "loss"]
+CHOSEN_AS = {
+    "seeded": "drawn at random",
+    "edit": "drawn at random among those with an edited word",
+    "gain": "among gpg's largest gains in ROUGE-1 over pointer_gen",
+    "loss": "among gpg's largest losses in ROUGE-1 to pointer_gen",
+}
+LINK_FIGURES = {
+    "prior": "Prior",
+    "posterior": "Posterior",
+    "prior_unmatched": "Prior, unmatched",
+    "posterior_unmatched": "Posterior, unmatched",
+    "link_f1": "Link F1",
+    "support_auroc": "AUROC of support",
+}
+DIAL_FIGURES = ("rouge1", "rouge2", "rougeL", "nn1", "nn2", "nn3", "copied", "edited", "generated", "length")
 
 
 class TraceCounts(BaseModel):
@@ -108,6 +125,55 @@ class Analysis(BaseModel):
         return cls(**saved, edits=[edits] if edits else [], dials=[dial] if dial else [])
 
 
+def precisions(counts: LinkCounts) -> dict[str, Figures]:
+    """By system, from 0 to 100, with the figures of its trace."""
+    found: dict[str, Figures] = {system: {} for system in counts.right}
+    for system, figures in found.items():
+        right = counts.right[system]
+        for whole, ending in [(counts.words, ""), (counts.unmatched, "_unmatched")]:
+            kinds = [kind for kind in (f"prior{ending}", f"posterior{ending}") if kind in right]
+            figures |= ratios({kind: 100 * np.array(right[kind]) for kind in kinds}, np.array(whole))
+        if trace := counts.traces.get(system):
+            figures |= ratios({"link_f1": 200 * np.array(trace.right)}, np.add(trace.sure, trace.guessed))
+            if any(trace.linked) and any(trace.unlinked):
+                figures["support_auroc"] = _auroc(trace)
+    return found
+
+
+def _auroc(counts: TraceCounts) -> Estimate:
+    """How often a linked word has more support than an unlinked one. A tie counts as half.
+
+    It is a mean over linked words, and also one over unlinked words. To first order, a resample moves it
+    by the sum of what it moves those two means (DeLong et al. 1988).
+    """
+
+    def mean_share_below(own: list[list[float]], others: list[list[float]]) -> Estimate:
+        ordered = np.sort(np.concatenate(others))
+        ranks = [
+            sum(ordered.searchsorted(pair, "left") + ordered.searchsorted(pair, "right")) for pair in own
+        ]
+        shares = 50 * np.array(ranks) / len(ordered)
+        return ratios({"mean": shares}, np.array(list(map(len, own))))["mean"]
+
+    wins = mean_share_below(counts.linked, counts.unlinked)
+    losses = mean_share_below(counts.unlinked, counts.linked)
+    both = (wins - losses).draws
+    return Estimate(wins.value, draws=None if both is None else both + losses.value)
+
+
+def leads_of_gpg(by_system: dict[str, Figures]) -> dict[str, Figures]:
+    """gpg minus each system that it is meant to improve on."""
+    others = STRING_MATCHING, ALIGNER_ALONE, "seq2seq", "pointer_gen"
+    return {name: minus(by_system.get("gpg", {}), by_system.get(name, {}), LINK_FIGURES) for name in others}
+
+
+def check_edits(rows: Sequence[Replacement]) -> Figures:
+    """The mean of each probability. Edits are real if their `difference` is above zero."""
+    parts = {name: np.array([getattr(row, name) for row in rows]) for name in Replacement.model_fields}
+    means = ratios(parts, np.ones(len(rows)))
+    return means and means | {"difference": means["random_word"] - means["source_word"]}
+
+
 class ExampleWord(BaseModel):
     text: str
     mode: str
@@ -165,9 +231,8 @@ def choose_rows(size: int, gains: Sequence[float] = (), edited: Collection[int] 
     return chosen | {row: "loss" for row in ranked[:EXTREME] if gains[row] < 0}
 
 
-def save_examples(path: Path, examples: Sequence[Example]) -> None:
-    with new_file(path) as temporary:
-        temporary.write_bytes("".join(f"{example.model_dump_json()}\n" for example in examples).encode())
+def examples_as_lines(examples: Sequence[Example]) -> bytes:
+    return "".join(f"{example.model_dump_json()}\n" for example in examples).encode()
 
 
 def load_examples(path: Path) -> list[Example]:

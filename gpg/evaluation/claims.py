@@ -1,13 +1,12 @@
 """The paper's claims as paired tests, and what a study's figures make of each."""
 
 from itertools import pairwise
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from gpg.evaluation.provenance import leads_of_gpg
-from gpg.evaluation.significance import Estimate
+from gpg.evaluation.analysis import leads_of_gpg
+from gpg.evaluation.significance import Estimate, Verdict
 from gpg.evaluation.study import Study
 
-Verdict = Literal["supported", "partly supported", "inconclusive", "contradicted", "not measured"]
 FALLS_WITH_K = "Perplexity falls with k"
 
 
@@ -27,11 +26,7 @@ class Check(NamedTuple):
 
     @property
     def verdict(self) -> Verdict:
-        if self.difference is None:
-            return "not measured"
-        if self.difference.direction == 0:
-            return "inconclusive"
-        return "supported" if self.difference.direction == self.expected else "contradicted"
+        return self.difference.verdict(self.expected) if self.difference else "not measured"
 
 
 class Claim(NamedTuple):
@@ -72,7 +67,7 @@ def _falling_with_k(study: Study) -> list[Check]:
 
 def _better_alignment(study: Study) -> list[Check]:
     return [
-        Check("gpg", f"{other} on {name}", kind, 1, leads_of_gpg(by_system).get(other, {}).get(kind))
+        Check("gpg", f"{other} on {name}", kind, 1, leads_of_gpg(by_system)[other].get(kind))
         for name, by_system in study.alignment.items()
         for other in ("pointer_gen", "seq2seq")
         for kind in ("prior", "posterior")
@@ -91,11 +86,7 @@ def judge_claims(study: Study) -> list[Claim]:
             "gpg scores above pointer_gen in ROUGE-1, ROUGE-2 and ROUGE-L",
             _order(study, ("gpg", "pointer_gen"), ("rouge1", "rouge2", "rougeL"), 1),
         ),
-        Claim(
-            FALLS_WITH_K,
-            "more candidates in training lower gpg's perplexity",
-            _falling_with_k(study),
-        ),
+        Claim(FALLS_WITH_K, "more candidates in training lower gpg's perplexity", _falling_with_k(study)),
         Claim(
             "Order of abstraction",
             "seq2seq writes the most novel n-grams, then gpg, then pointer_gen",

@@ -26,22 +26,15 @@ CHECKED_DOCUMENTS = 128
 
 def analyse_edits(name: str, model: Model, pairs: Sequence[Pair], written: Sequence[DecodedSummary]) -> Edits:
     total, frequent = count_edits(pairs, written)
+    by_kind = {kind: count_edits(pairs, written, kind, LISTED_OF_A_KIND) for kind in get_args(Relation)}
     return Edits(
         variant=name,
         words=sum(len(words(one.result.summary)) for one in written),
         total=total,
         frequent=frequent,
         replacements=replace_words(model, [pair.source for pair in pairs], written),
-        kinds=count_kinds(pairs, written),
+        kinds=[EditKind(relation=kind, total=every, frequent=top) for kind, (every, top) in by_kind.items()],
     )
-
-
-def count_kinds(pairs: Sequence[Pair], written: Sequence[DecodedSummary]) -> list[EditKind]:
-    counted = {kind: count_edits(pairs, written, kind) for kind in get_args(Relation)}
-    return [
-        EditKind(relation=kind, total=total, frequent=frequent[:LISTED_OF_A_KIND])
-        for kind, (total, frequent) in counted.items()
-    ]
 
 
 def edited_words(written: DecodedSummary) -> list[tuple[int, str, Span]]:
@@ -54,7 +47,7 @@ def edited_words(written: DecodedSummary) -> list[tuple[int, str, Span]]:
 
 
 def count_edits(
-    pairs: Sequence[Pair], written: Sequence[DecodedSummary], kind: Relation | None = None
+    pairs: Sequence[Pair], written: Sequence[DecodedSummary], kind: Relation | None = None, most: int = LISTED
 ) -> tuple[EditCount, list[EditCount]]:
     """All edits together, or all of one kind, and the most frequent ones, letter case aside."""
     total = EditCount(source_word="", written="")
@@ -74,7 +67,7 @@ def count_edits(
                 count.right_unedited += folded(old) in wanted
     listed = [edit for edit in counts if max(map(len, edit)) <= LONGEST_LISTED]
     listed.sort(key=lambda edit: (-counts[edit].count, edit))
-    return total, [counts[edit] for edit in listed[:LISTED]]
+    return total, [counts[edit] for edit in listed[:most]]
 
 
 def replace_words(model: Model, texts: Sequence[str], written: Sequence[DecodedSummary]) -> list[Replacement]:

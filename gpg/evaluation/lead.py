@@ -9,14 +9,13 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from gpg.errors import DataError
-from gpg.evaluation.metrics import Columns, Measure, figures_of, novel_counts, score_summaries
+from gpg.evaluation.metrics import Measure, figures_of, novel_counts, score_summaries
 from gpg.evaluation.record import Evaluation
 from gpg.evaluation.rouge import rouge1_of_prefixes
 from gpg.text.pairs import Pair
 from gpg.text.sentences import sentences
 from gpg.text.words import word_spans, words
 
-MAX_VALIDATION_PAIRS = 2000
 MAX_SENTENCES = 8
 # The longest lead tried, in mean reference lengths. F1 peaks well before it.
 MAX_LENGTH_RATIO = 4
@@ -53,10 +52,7 @@ def choose_lead(pairs: Sequence[Pair]) -> Lead:
 
 
 def evaluate_lead(
-    corpus: str,
-    validation: Sequence[Pair],
-    test: Sequence[Pair],
-    optional: Mapping[str, Measure] | None = None,
+    corpus: str, validation: Sequence[Pair], test: Sequence[Pair], optional: Mapping[str, Measure] = {}
 ) -> Evaluation:
     """Records its length as `lead_words` or `lead_sentences`, and the references' abstraction level.
 
@@ -64,16 +60,12 @@ def evaluate_lead(
     """
     if not validation or not test:
         raise DataError(f"{corpus}: the lead baseline needs validation and test pairs. Give it more rows.")
-    validation = validation[:: ceil(len(validation) / MAX_VALIDATION_PAIRS)]
     lead = choose_lead(validation)
     chosen = {f"lead_{lead.unit}": float(lead.length)}
-
-    def score(split: str, pairs: Sequence[Pair]) -> tuple[dict[str, float], Columns]:
-        leads = [lead.summarize(pair.source) for pair in pairs]
-        return score_summaries(pairs, leads, optional[split] if optional else None)
-
-    on_validation, _ = score("validation", validation)
-    on_test, documents = score("test", test)
+    (on_validation, _), (on_test, documents) = (
+        score_summaries(pairs, [lead.summarize(pair.source) for pair in pairs], optional.get(split))
+        for split, pairs in [("validation", validation), ("test", test)]
+    )
     references = figures_of(novel_counts(test, [pair.summary for pair in test]))
     return Evaluation(
         corpus=corpus,

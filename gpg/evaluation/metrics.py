@@ -50,12 +50,11 @@ def averaged(name: str, label: str, score: Callable[[Pair, str], float], compare
 
 
 def _rouge(pairs: Sequence[Pair], summaries: Sequence[str]) -> Columns:
-    return rouge_by_document(summaries, [pair.references for pair in pairs])
-
-
-def _unstemmed(pairs: Sequence[Pair], summaries: Sequence[str]) -> Columns:
-    scores = rouge_by_document(summaries, [pair.references for pair in pairs], stems=False)
-    return {f"{name}_unstemmed": values for name, values in scores.items()}
+    references = [pair.references for pair in pairs]
+    unstemmed = rouge_by_document(summaries, references, stems=False)
+    return rouge_by_document(summaries, references) | {
+        f"{name}_unstemmed": v for name, v in unstemmed.items()
+    }
 
 
 def _phrase(tokens: Sequence[str]) -> str:
@@ -84,12 +83,12 @@ def novel_counts(pairs: Sequence[Pair], summaries: Sequence[str]) -> Columns:
     return dict(counts)
 
 
-def _mean(column: str) -> Callable[[Sums], Any]:
-    return lambda sums: sums[column] / sums["documents"]
+def _mean(column: str, per: str = "documents") -> Callable[[Sums], Any]:
+    return lambda sums: sums[column] / np.maximum(sums[per], 1)
 
 
-def _share(part: str, whole: str) -> Callable[[Sums], Any]:
-    return lambda sums: 100 * sums[part] / np.maximum(sums[whole], 1)
+def _share(part: str, *whole: str) -> Callable[[Sums], Any]:
+    return lambda sums: 100 * sums[part] / np.maximum(sum(sums[column] for column in whole), 1)
 
 
 def _perplexity(unit: str) -> Callable[[Sums], Any]:
@@ -102,13 +101,9 @@ def _pointed(*parts: str) -> Callable[[Sums], Any]:
 
 
 def _of_kind(kind: str, label: str) -> Iterator[Metric]:
-    def share(sums: Sums) -> Any:
-        return 100 * sums[f"words_{kind}"] / np.maximum(sum(sums[f"words_{other}"] for other in KINDS), 1)
-
-    def nats(sums: Sums) -> Any:
-        return sums[f"nats_{kind}"] / np.maximum(sums[f"words_{kind}"], 1)
-
-    written = _share(f"written_{kind}", f"words_{kind}")
+    counted = f"words_{kind}"
+    share = _share(counted, *(f"words_{other}" for other in KINDS))
+    nats, written = _mean(f"nats_{kind}", per=counted), _share(f"written_{kind}", counted)
     yield Metric(f"share_{kind}", f"Share, {label}", "kinds", None, share, compared=False)
     yield Metric(f"nats_{kind}", f"Nats, {label}", "kinds", None, nats, better=-1)
     yield Metric(f"written_{kind}", f"Written, {label}", "kinds", None, written, better=1)
@@ -131,7 +126,7 @@ METRICS = (
     Metric("point_total", "Pointed", "pointing", None, _pointed("copied", "edited")),
     averaged("length", "Words", lambda pair, summary: len(words(summary)), compared=False),
     *(
-        Metric(name, f"ROUGE-{name[5]} unstemmed", "kinds", _unstemmed, _mean(name), better=1)
+        Metric(name, f"ROUGE-{name[5]} unstemmed", "kinds", _rouge, _mean(name), better=1)
         for name in ("rouge1_unstemmed", "rouge2_unstemmed", "rougeL_unstemmed")
     ),
     *(metric for kind, label in KINDS.items() for metric in _of_kind(kind, label)),

@@ -4,7 +4,8 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, lru_cache, partial
-from itertools import chain
+from itertools import accumulate, chain
+from operator import iadd
 from types import SimpleNamespace
 
 import regex
@@ -113,18 +114,9 @@ def _subsequence(matches: Sequence[int], length: int) -> int:
 
 
 def rouge1_of_prefixes(parts: Iterable[str], references: Sequence[str]) -> list[float]:
-    """ROUGE-1 of the first part, of the first two, and so on, in one pass."""
-    unmatched = [Counter(tokenize(marks_to_lines(reference))) for reference in references]
-    sizes = [counts.total() for counts in unmatched]
-    hits = [0] * len(references)
-    length = 0
-    scores = []
-    for part in parts:
-        for token in tokenize(part):
-            length += 1
-            for index, counts in enumerate(unmatched):
-                if counts.get(token):
-                    counts[token] -= 1
-                    hits[index] += 1
-        scores.append(max(200 * hit / max(length + size, 1) for hit, size in zip(hits, sizes, strict=True)))
-    return scores
+    """ROUGE-1 of the first part, of the first two, and so on."""
+    wanted = [Counter(tokenize(marks_to_lines(reference))) for reference in references]
+    return [
+        max(200 * (one & written).total() / max(one.total() + written.total(), 1) for one in wanted)
+        for written in accumulate((Counter(tokenize(part)) for part in parts), iadd)
+    ]

@@ -133,10 +133,6 @@ def _by_document(
     ]
 
 
-def _means(scores: dict[str, list[float]]) -> dict[str, float]:
-    return {name: fmean(values) for name, values in scores.items()}
-
-
 def score_files(
     predictions: Path,
     references: Path,
@@ -145,9 +141,11 @@ def score_files(
     against: Path | None = None,
 ) -> dict[str, Any]:
     """Mean ROUGE-1, 2 and L from 0 to 100. `against` adds another system's, and the lead over them."""
+    scores = _by_document([predictions, *filter(None, [against])], references, columns, bertscore)
+    means = [{name: fmean(values) for name, values in system.items()} for system in scores]
     if against is None:
-        return _means(_by_document([predictions], references, columns, bertscore)[0])
-    ours, theirs = _by_document([predictions, against], references, columns, bertscore)
+        return means[0]
+    ours, theirs = scores
     documents = len(ours["rouge1"])
     if documents < MIN_DOCUMENTS:
         log.warning(
@@ -158,4 +156,4 @@ def score_files(
     for name, lead in ratios(leads, np.ones(documents)).items():
         value, low, high = lead.with_bounds
         differences[name] = {"value": value, "low": low, "high": high, "p": lead.p_value}
-    return {**_means(ours), "against": _means(theirs), "difference": differences}
+    return {**means[0], "against": means[1], "difference": differences}

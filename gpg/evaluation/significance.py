@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean, stdev
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,7 @@ from gpg.evaluation.record import Evaluation
 from gpg.files import value_hash
 
 Floats = NDArray[np.float64]
+Verdict = Literal["supported", "partly supported", "inconclusive", "contradicted", "not measured"]
 
 # With the observed sample that makes 2,000, of which 50 lie in each tail of a 95% interval.
 RESAMPLES = 1999
@@ -72,6 +73,20 @@ class Estimate:
         """Whether the paired interval shows this figure to be the higher (1), or the lower (-1)."""
         return (self - other).direction * better > 0
 
+    def verdict(self, expected: int = 1) -> Verdict:
+        """On the claim that the figure is above zero (1), or below it (-1)."""
+        if self.direction == 0:
+            return "inconclusive"
+        return "supported" if self.direction == expected else "contradicted"
+
+
+Figures = dict[str, Estimate]  # By metric.
+
+
+def minus(first: Figures, second: Figures, metrics: Iterable[str]) -> Figures:
+    """The paired differences in those of these metrics that both have."""
+    return {name: first[name] - second[name] for name in metrics if name in first and name in second}
+
 
 def drawn_sources(sources: Iterable[str], share: float) -> set[str]:
     """About this share, by the text alone: every system gets the same, in any order or subset of them."""
@@ -89,7 +104,7 @@ def resampled_sums(columns: Floats) -> Floats:
     return np.concatenate(sums)
 
 
-def ratios(parts: Mapping[str, np.ndarray], whole: np.ndarray) -> dict[str, Estimate]:
+def ratios(parts: Mapping[str, np.ndarray], whole: np.ndarray) -> Figures:
     """Each part's sum over the whole's, given one value of each per document."""
     if not (parts and whole.any()):
         return {}
@@ -121,7 +136,7 @@ def _resampled_figures(runs: Sequence[Evaluation]) -> dict[str, Floats]:
     return {name: np.take_along_axis(draws, seeds, axis=1).mean(axis=1) for name, draws in by_seed.items()}
 
 
-def estimate(runs: Sequence[Evaluation]) -> dict[str, Estimate]:
+def estimate(runs: Sequence[Evaluation]) -> Figures:
     """The test figures of one system, given its runs on one test set, one for each seed."""
     values = {name: [run.test[name] for run in runs] for name in runs[0].test}
     if "point_copied" in values:  # The first release's evaluations lack the sum.

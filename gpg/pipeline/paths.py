@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
-from gpg.files import checkout
+from gpg.files import checkout, located
 
 INTAKE, START = Path("data/intake"), Path("data/start")
 # Each of these holds one folder or file for each corpus.
@@ -16,6 +16,11 @@ MODELS, REPORTS = Path("models"), Path("reports")
 STUDIES = REPORTS / "studies"
 
 ModelUser = Literal["prepare", "align", "evaluate"]  # The stages that load pretrained models.
+
+
+def named(name: str) -> Path:
+    """A path that params.yaml gives."""
+    return Path(located(name)).expanduser()
 
 
 def store() -> Path:

@@ -106,3 +106,8 @@ class Plan:
 
 def start_config(params: Params) -> dict[str, Any] | None:
     return read_json(paths.START / "config.json") if params.start_from else None
+
+
+def headline_model(params: Params) -> str:
+    """The one that stands for a run."""
+    return "gpg" if "gpg" in params.variants else params.variants[0]

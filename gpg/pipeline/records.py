@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter
 from pydantic_core import to_jsonable_python
 
+from gpg.errors import DataError
 from gpg.files import new_file, read_manifest, value_hash, write_manifest
 from gpg.pipeline import paths
 from gpg.settings.columns import FileSettings
@@ -35,6 +36,14 @@ def save(path: Path, value: Any) -> None:
 
 def load(path: Path, kind: type[T]) -> T:
     return TypeAdapter(kind).validate_python(read_manifest(path, FORMAT_VERSION)["value"])
+
+
+def left_over(path: Path, kind: type[T]) -> T | None:
+    """What the last run saved. None where that is missing or damaged."""
+    try:
+        return load(path, kind)
+    except (FileNotFoundError, DataError):
+        return None
 
 
 def local_models(stage: paths.ModelUser, name: str | None) -> list[Named]:

@@ -122,10 +122,12 @@ def read_params(changes: Sequence[str] = ()) -> Params:
 def _check_models(params: Params) -> None:
     """A name becomes a folder and a row of the report, and some file systems ignore letter case."""
     taken = {*VARIANTS, *get_args(Ablation), "sweep", "ablation", "lead", "references"}
+    for section in ("models", "systems"):
+        for name in getattr(params, section):
+            if name.lower() in taken:
+                raise ConfigError(f"{FILE}: {section}.{name}: this name is taken. Choose another.")
+            taken.add(name.lower())
     for name, entry in params.models.items():
-        if name.lower() in taken:
-            raise ConfigError(f"{FILE}: models.{name}: this name is taken. Choose another.")
-        taken.add(name.lower())
         if entry.edit and entry.like not in EDITING:
             raise ConfigError(
                 f"{FILE}: models.{name}.edit: {entry.like} does not edit. Remove it, or make it like gpg."

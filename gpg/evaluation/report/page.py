@@ -3,7 +3,7 @@
 import re
 from base64 import b64encode
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from gpg.evaluation.analysis import Example
 from gpg.text.display import environment, visible
@@ -43,8 +43,8 @@ class Image(NamedTuple):
     file: str
     description: str
     png: bytes
-    narrow_png: bytes  # With one panel a row, for a phone.
     pdf: bytes
+    narrow_png: bytes  # With one panel a row, for a phone.
 
 
 class Files(NamedTuple):
@@ -77,19 +77,12 @@ def png_url(png: bytes) -> str:
     return f"data:image/png;base64,{b64encode(png).decode()}"
 
 
-def _render(template: str, title: str, blocks: Sequence[Block], html: bool) -> str:
-    pages = environment("gpg.evaluation.report", html)
-    pages.filters["md"] = _escape_markdown
-    pages.filters["png_url"] = png_url
+def render(form: Literal["md", "html"], title: str, blocks: Sequence[Block]) -> str:
+    """The HTML needs no other file, and no network. The Markdown refers to its images by their file names.
+
+    With no title, the Markdown is a part of another page.
+    """
+    pages = environment("gpg.evaluation.report", html=form == "html")
+    pages.filters |= {"md": _escape_markdown, "png_url": png_url}
     kinds = [(type(block).__name__, block) for block in blocks]
-    return pages.get_template(template).render(title=title, blocks=kinds)
-
-
-def to_markdown(title: str, blocks: Sequence[Block]) -> str:
-    """Refers to the images by their file names. With no title, it is a part of another page."""
-    return _render("page.md.j2", title, blocks, html=False)
-
-
-def to_html(title: str, blocks: Sequence[Block]) -> str:
-    """One file that needs no other, and no network."""
-    return _render("page.html.j2", title, blocks, html=True)
+    return pages.get_template(f"page.{form}.j2").render(title=title, blocks=kinds)

@@ -1,14 +1,14 @@
 """The plots. Each has rows of panels for every corpus: in most, this run's and then the paper's."""
 
 import io
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import cycle
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.patches import Patch
 from matplotlib.transforms import ScaledTranslation
 
@@ -16,8 +16,8 @@ from gpg.evaluation.analysis import Dial
 from gpg.evaluation.metrics import KINDS
 from gpg.evaluation.study import BASELINE, LABELS, Study
 
-Panel = Callable[[Axes], None]
-Plot = Callable[[Study], list[list[Panel]]]
+Rows = Iterator[list[Axes]]
+Plot = Callable[[Figure, Study], Rows]  # Adds its panels to the figure.
 Values = Mapping[str, Mapping[str, float]]  # By system and metric.
 T = TypeVar("T")
 
@@ -34,7 +34,7 @@ _FURTHER_COLOURS = "#D55E00", "#CC79A7", "#1d2433", "#F0E442", "#882255", "#9999
 _COPIED: dict[str, Any] = {"facecolor": "#44506b", "edgecolor": "white", "label": "copied"}
 _EDITED: dict[str, Any] = {"facecolor": "#CC79A7", "edgecolor": "white", "hatch": "//", "label": "edited"}
 _LINES = ("o-", "#44506b"), ("s--", "#CC79A7"), ("^:", "#D55E00")
-_PANEL_INCHES = 4.7, 3.3
+_PANEL_WIDTH, _PANEL_HEIGHT = 4.7, 3.3  # In inches.
 _INCHES_A_SYSTEM = 0.15  # Of height, for the name of each that is not the paper's.
 _LEGEND_LETTERS = 60  # In a row.
 _STYLE = {
@@ -56,29 +56,29 @@ _STYLE = {
 }
 
 
-def _title(axes: Axes, title: str, *notes: str) -> None:
+def _panel(figure: Figure, title: str, *notes: str) -> Axes:
+    axes = figure.add_subplot()
     axes.set_title(title, loc="left", fontweight="bold", fontsize=11, pad=21)
     note = ", ".join(filter(None, notes))
     place: dict[str, Any] = {"xycoords": "axes fraction", "xytext": (0, 8), "textcoords": "offset points"}
     axes.annotate(note, (0, 1), color=_MUTED, fontsize=9, **place)
+    return axes
 
 
 def _beside_the_paper(
-    study: Study, draw: Callable[[Axes, T], None], ours: T, papers: T, by_eye: bool, note: str = ""
-) -> list[list[Panel]]:
-    """With no figures of this run, the paper's panel stands alone."""
-
-    def this_run(axes: Axes) -> None:
-        _title(axes, f"This run: {study.corpus}", f"{study.facts.train:,} training pairs", note)
-        draw(axes, ours)
-
-    def paper(axes: Axes) -> None:
-        data = "whole corpus" if study.counterpart else "from other data"
-        _title(axes, f"The paper: {study.published.title}", data, "read by eye" if by_eye else "")
-        axes.set_facecolor("#f7f6f2")
-        draw(axes, papers)
-
-    return [[this_run, paper] if ours else [paper]]
+    figure: Figure, study: Study, draw: Callable[[Axes, T], None], ours: T, papers: T, notes: tuple[str, str]
+) -> Rows:
+    """With no figures of this run, the paper's panel stands alone. `notes` has one for each of the two."""
+    row = []
+    if ours:
+        size = f"{study.facts.train:,} training pairs"
+        row.append(_panel(figure, f"This run: {study.corpus}", size, notes[0]))
+        draw(row[-1], ours)
+    data = "whole corpus" if study.counterpart else "from other data"
+    paper = _panel(figure, f"The paper: {study.published.title}", data, notes[1])
+    paper.set_facecolor("#f7f6f2")
+    draw(paper, papers)
+    yield [*row, paper]
 
 
 def _short(height: float, decimals_below: float) -> str:
@@ -97,15 +97,15 @@ def _draw_curve(axes: Axes, curve: Mapping[int | None, float]) -> None:
     axes.legend()
 
 
-def plot_k(study: Study) -> list[list[Panel]]:
-    paper, budget = study.published, study.facts.sweep_budget
+def plot_k(figure: Figure, study: Study) -> Rows:
+    paper, budget = study.published, study.settings.sweep.budget
     ours: dict[int | None, float] = {k: figures["ppl_word"].value for k, figures in study.sweep.items()}
     papers: dict[int | None, float] = {None: paper.figures[BASELINE]["ppl_word"]}
     papers.update(paper.perplexity_by_k.items())
     if study.sweep_baseline:
         ours[None] = study.sweep_baseline.test["ppl_word"]
     note = f"{budget:.0%} of the steps" if budget < 1 else ""
-    return _beside_the_paper(study, _draw_curve, ours, papers, True, note)
+    return _beside_the_paper(figure, study, _draw_curve, ours, papers, (note, "read by eye"))
 
 
 def _values(study: Study) -> Values:
@@ -142,30 +142,25 @@ def _draw_bars(axes: Axes, study: Study, values: Values, groups: Mapping[str, st
     )
 
 
-def plot_abstraction(study: Study) -> list[list[Panel]]:
+def plot_abstraction(figure: Figure, study: Study) -> Rows:
     def draw(axes: Axes, values: Values) -> None:
         groups = {metric: label for metric, label in LABELS.items() if metric.startswith("nn")}
         _draw_bars(axes, study, values, groups, "Not in the source (%)")
         axes.set_ylim(0, 112)
 
     ours: Values = {name: values for name, values in _values(study).items() if name != "lead"}
-    return _beside_the_paper(study, draw, ours, study.published.figures, False)
+    return _beside_the_paper(figure, study, draw, ours, study.published.figures, ("", ""))
 
 
-def plot_word_kinds(study: Study) -> list[list[Panel]]:
+def plot_word_kinds(figure: Figure, study: Study) -> Rows:
     values = _values(study)
     shares = next(one for one in values.values() if "share_same" in one)
-
-    def panel(name: str, title: str, note: str, unit: str, axes: Axes) -> None:
-        _title(axes, f"{title}: {study.corpus}", note)
-        groups = {
-            f"{name}_{k}": f"{label}\n{shares[f'share_{k}']:.0f}% of words" for k, label in KINDS.items()
-        }
-        _draw_bars(axes, study, values, groups, unit)
-
-    nats = partial(panel, "nats", "Surprise", "at a reference's word; lower is better", "Nats for one word")
-    written = partial(panel, "written", "Written", "of the references' words", "In the summary (%)")
-    return [[nats, written]]
+    labels = {kind: f"{label}\n{shares[f'share_{kind}']:.0f}% of words" for kind, label in KINDS.items()}
+    nats = _panel(figure, f"Surprise: {study.corpus}", "at a reference's word; lower is better")
+    written = _panel(figure, f"Written: {study.corpus}", "of the references' words")
+    for axes, name, unit in [(nats, "nats", "Nats for one word"), (written, "written", "In the summary (%)")]:
+        _draw_bars(axes, study, values, {f"{name}_{kind}": labels[kind] for kind in KINDS}, unit)
+    yield [nats, written]
 
 
 def _draw_pointing(axes: Axes, shares: Mapping[str, tuple[float, float]]) -> None:
@@ -183,18 +178,21 @@ def _draw_pointing(axes: Axes, shares: Mapping[str, tuple[float, float]]) -> Non
     axes.legend(handles=handles, loc="upper center", bbox_to_anchor=(0.5, -0.24), ncols=2, borderaxespad=0)
 
 
-def plot_copy_ratio(study: Study) -> list[list[Panel]]:
+def plot_copy_ratio(figure: Figure, study: Study) -> Rows:
     shares = {
         system: (values["point_copied"], values["point_edited"])
         for system, values in _values(study).items()
         if values.get("point_total")
     }
-    return _beside_the_paper(study, _draw_pointing, shares, study.published.pointing, True)
+    papers = study.published.pointing
+    return _beside_the_paper(figure, study, _draw_pointing, shares, papers, ("", "read by eye"))
 
 
-def plot_dial(study: Study) -> list[list[Panel]]:
-    def panel(dial: Dial, title: str, unit: str, metrics: Sequence[str], axes: Axes) -> None:
-        _title(axes, f"{title}: {study.corpus}", f"{dial.variant}, {dial.documents} validation pairs")
+def plot_dial(figure: Figure, study: Study) -> Rows:
+    def panel(dial: Dial, title: str, unit: str, *metrics: str) -> Axes:
+        axes = _panel(
+            figure, f"{title}: {study.corpus}", f"{dial.variant}, {dial.documents} validation pairs"
+        )
         labels = [point.label for point in dial.points]
         for metric, (style, colour) in zip(metrics, _LINES, strict=True):
             values = [point.figures[metric] for point in dial.points]
@@ -203,33 +201,37 @@ def plot_dial(study: Study) -> list[list[Panel]]:
         axes.set_ylim(0, 1.2 * max(axes.get_ylim()[1], 1))
         axes.grid(axis="y")
         axes.legend(loc="upper center", ncols=3, borderaxespad=0, columnspacing=1)
+        return axes
 
-    return [
-        [
-            partial(panel, dial, "ROUGE", "F1", ("rouge1", "rougeL", "rouge2")),
-            partial(panel, dial, "Novelty", "Not in the source (%)", ("nn3", "nn2", "nn1")),
-        ]
-        for dial in study.analysis.dials
-    ]
+    for dial in study.analysis.dials:
+        rouge = panel(dial, "ROUGE", "F1", "rouge1", "rougeL", "rouge2")
+        yield [rouge, panel(dial, "Novelty", "Not in the source (%)", "nn3", "nn2", "nn1")]
 
 
-def draw(plot: Plot, studies: Sequence[Study], columns: int, form: Literal["png", "pdf"]) -> bytes:
-    """Two columns put the paper beside this run. One column suits a phone."""
-    rows = [row for study in studies for row in plot(study)]
-    if columns == 1:
-        rows = [[panel] for row in rows for panel in row]
-    columns, (width, height) = max(map(len, rows)), _PANEL_INCHES
-    height += _INCHES_A_SYSTEM * max(len(study.own) + len(study.outside) for study in studies)
-    with matplotlib.style.context(["default", _STYLE]):
-        figure = Figure(figsize=(width * columns, height * len(rows)))
-        figure.set_layout_engine("constrained", w_pad=0.1, h_pad=0.1)
-        grid = figure.add_gridspec(len(rows), columns)
-        for y, row in enumerate(rows):
-            for x, panel in enumerate(row):
-                panel(figure.add_subplot(grid[y, x]))
-        file = io.BytesIO()
-        # With no date, the same figures give the same bytes.
-        figure.savefig(
-            file, format=form, dpi=150, metadata={"Software" if form == "png" else "CreationDate": None}
-        )
+def _arrange(figure: Figure, rows: Sequence[Sequence[Axes]], height: float) -> None:
+    grid = figure.add_gridspec(len(rows), max(map(len, rows)))
+    figure.set_size_inches(_PANEL_WIDTH * grid.ncols, height * grid.nrows)
+    for y, row in enumerate(rows):
+        for x, axes in enumerate(row):
+            axes.set_subplotspec(grid[y, x])
+    # Not as the figure's own engine, which would do this slow work again for every file.
+    ConstrainedLayoutEngine(w_pad=0.1, h_pad=0.1).execute(figure)
+
+
+def _saved(figure: Figure, form: str) -> bytes:
+    """With no date, so that the same figures give the same bytes."""
+    file = io.BytesIO()
+    figure.savefig(file, format=form, metadata={"Software" if form == "png" else "CreationDate": None})
     return file.getvalue()
+
+
+def draw(plot: Plot, studies: Sequence[Study]) -> tuple[bytes, bytes, bytes]:
+    """As a PNG, as a PDF, and as a PNG with one panel a row, for a phone."""
+    height = _PANEL_HEIGHT + _INCHES_A_SYSTEM * max(len(study.own) + len(study.outside) for study in studies)
+    with matplotlib.style.context(["default", _STYLE]):
+        figure = Figure(dpi=150)
+        rows = [row for study in studies for row in plot(figure, study)]
+        _arrange(figure, rows, height)
+        png, pdf = _saved(figure, "png"), _saved(figure, "pdf")
+        _arrange(figure, [[axes] for row in rows for axes in row], height)
+        return png, pdf, _saved(figure, "png")

@@ -1,20 +1,19 @@
-"""Writes the report's folder: CSV files, plots, examples, LaTeX tables, README.md and index.html."""
+"""The report's files by name: all of them, and those that go into git or to MLflow."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from pathlib import Path
+from typing import Literal
 
-from gpg.errors import DataError
-from gpg.evaluation.analysis import Analysis, Example, save_examples
-from gpg.evaluation.record import Evaluation
+from gpg.evaluation.analysis import Example, examples_as_lines
 from gpg.evaluation.report.content import EXAMPLES_FILE, describe
 from gpg.evaluation.report.latex import to_latex
-from gpg.evaluation.report.page import Image, png_url, to_html, to_markdown
-from gpg.evaluation.report.sheets import PAIRS_FILE, SHEET_NAMES, to_sheets
-from gpg.evaluation.study import CorpusFacts, Study
-from gpg.files import new_folder, write_files
+from gpg.evaluation.report.page import Image, png_url, render
+from gpg.evaluation.report.sheets import PAIRS_FILE, to_sheets
+from gpg.evaluation.study import Study
 
 TITLE = "Generalized Pointer Generator on"  # The corpora follow.
+_PAGES: dict[str, Literal["md", "html"]] = {"README.md": "md", "index.html": "html"}
+_OF_THE_CORPUS = EXAMPLES_FILE, PAIRS_FILE  # The one quotes it, and the other is large and has its ids.
 # No text of a corpus can pass for one of these markers, since both pages escape `<`.
 _EXAMPLES = re.compile(r"<!-- examples -->.*?<!-- /examples -->\n", re.DOTALL)
 _EXTREMES = re.compile(r"<!-- extremes -->.*?<!-- /extremes -->\n", re.DOTALL)  # Among the examples.
@@ -22,39 +21,17 @@ _LINK = re.compile(r'\[(\w+\.\w+)\]\(\1\)|<a href="(\w+\.\w+)">\2</a>')
 _LIST_OF_FILES = re.compile(r"(?m)^((?:<p>)?(?:The figures|For a paper): )(.*)(\.(?:</p>)?\n)")
 
 
-def write_report(
-    folder: Path,
-    profile: str,
-    results: Sequence[Evaluation],
-    sweep: Sequence[Evaluation],
-    corpora: Mapping[str, CorpusFacts],
-    analyses: Mapping[str, Analysis] | None = None,
-    examples: Sequence[Example] = (),
-) -> None:
-    """Replaces `folder`. The same evaluations, in any order, give the same bytes."""
-    evaluated = {run.corpus for run in (*results, *sweep)}
-    if not corpora or evaluated != corpora.keys():
-        raise DataError(
-            f"{folder}: the report is for the corpora {list(corpora)}, but has evaluations of "
-            f"{sorted(evaluated)}. Run the evaluate stage for the same corpora."
-        )
-    analyses = analyses or {}
-    studies = [Study(name, facts, results, sweep, analyses.get(name)) for name, facts in corpora.items()]
-    title = f"{TITLE} {', '.join(corpora)}: {profile} profile"
-    sheets = to_sheets(studies)
-    blocks = describe(profile, studies, examples, [name for name in sheets if sheets[name].count("\n") > 1])
-    pages = {
-        "README.md": to_markdown(title, blocks),
-        "index.html": to_html(title, blocks),
-        "results.tex": to_latex(blocks),
-    }
-    files = {name: text.encode() for name, text in (pages | sheets).items()}
+def report_files(profile: str, studies: Sequence[Study], examples: Sequence[Example]) -> dict[str, bytes]:
+    """The same evaluations, in any order, give the same bytes."""
+    title = f"{TITLE} {', '.join(study.corpus for study in studies)}: {profile} profile"
+    files = to_sheets(studies)
+    blocks = describe(profile, studies, examples, [name for name in files if files[name].count(b"\n") > 1])
+    files |= {name: render(form, title, blocks).encode() for name, form in _PAGES.items()}
+    files["results.tex"] = to_latex(blocks).encode()
     for block in blocks:
         if isinstance(block, Image):
             files |= {block.file: block.png, block.file.replace(".png", ".pdf"): block.pdf}
-    with new_folder(folder) as new:
-        write_files(new, files)
-        save_examples(new / EXAMPLES_FILE, examples)
+    return files | {EXAMPLES_FILE: examples_as_lines(examples)}
 
 
 def _listing_only(page: str, names: Collection[str]) -> str:
@@ -67,29 +44,17 @@ def _listing_only(page: str, names: Collection[str]) -> str:
     return _LIST_OF_FILES.sub(shortened, page)
 
 
-def _figures(report: Path, endings: Collection[str]) -> dict[str, bytes]:
-    """The plots, the LaTeX tables and the CSV files with rows, as far as they have these endings."""
-    plots = re.findall(r"(?m)^!\[.*\]\((\w+)\.png\)$", (report / "README.md").read_text(encoding="utf-8"))
-    names = "results.tex", *SHEET_NAMES, *(f"{plot}.{form}" for plot in plots for form in ("png", "pdf"))
-    files = {name: (report / name).read_bytes() for name in names if (report / name).exists()}
-    return {
-        name: content
-        for name, content in files.items()
-        if name[-3:] in endings and (name not in SHEET_NAMES or content.count(b"\n") > 1)
-    }
+def _linked_files(report: Mapping[str, bytes], without: tuple[str, ...]) -> dict[str, bytes]:
+    """Those that the page shows or links to, unless their names end so."""
+    linked = re.findall(r"\]\((\w+\.\w+)\)", report["README.md"].decode())
+    return {name: report[name] for name in linked if name in report and not name.endswith(without)}
 
 
-def files_to_share(report: Path, seeded_examples: bool = False, whole: bool = False) -> dict[str, bytes]:
-    """The Markdown page with its plots and figures, and if `whole` the HTML page, LaTeX and PDFs too.
-
-    They quote the corpus only if asked.
-    """
-    files = _figures(report, ("csv", "png", "tex", "pdf") if whole else ("csv", "png"))
-    files.pop(PAIRS_FILE, None)  # It is large, and has the corpus's ids.
-    for name in ("README.md", "index.html") if whole else ("README.md",):
-        page = (_EXTREMES if seeded_examples else _EXAMPLES).sub(
-            "", (report / name).read_text(encoding="utf-8")
-        )
+def files_to_share(report: Mapping[str, bytes], drawn_examples: bool, whole: bool) -> dict[str, bytes]:
+    """The Markdown page with its plots and figures, and if `whole` the HTML page, LaTeX and PDFs too."""
+    files = _linked_files(report, _OF_THE_CORPUS if whole else (*_OF_THE_CORPUS, ".tex", ".pdf"))
+    for name in _PAGES if whole else ["README.md"]:
+        page = (_EXTREMES if drawn_examples else _EXAMPLES).sub("", report[name].decode())
         page = re.sub(r"<source .*>\n", "", _listing_only(page, files))  # The plots for a phone.
         for png in (png for png in files if png.endswith(".png")):
             page = page.replace(f'src="{png_url(files[png])}"', f'src="{png}"')
@@ -97,22 +62,19 @@ def files_to_share(report: Path, seeded_examples: bool = False, whole: bool = Fa
     return files
 
 
-def files_for_viewer(report: Path, may_quote: bool) -> dict[str, bytes]:
+def files_for_viewer(report: Mapping[str, bytes], may_quote: bool) -> dict[str, bytes]:
     """A report's files for a viewer such as MLflow's, which shows one at a time and follows no link.
 
     Its Markdown has no images and no HTML, so the examples and plots are in index.html alone.
     """
-    files = _figures(report, ("csv", "png", "tex", "pdf"))
-    markdown, html = ((report / name).read_text(encoding="utf-8") for name in ("README.md", "index.html"))
+    files = _linked_files(report, () if may_quote else _OF_THE_CORPUS)
+    markdown, html = (_listing_only(report[name].decode(), files) for name in _PAGES)
     if may_quote:
-        files |= {
-            file.name: file.read_bytes() for file in (report / EXAMPLES_FILE, *report.glob("settings.json"))
-        }
+        files |= {name: report[name] for name in report.keys() & {"settings.json"}}
     else:
         html = _EXAMPLES.sub("", html)
-        files.pop(PAIRS_FILE, None)
-    markdown = _LINK.sub(r"`\1`", _listing_only(_EXAMPLES.sub("", markdown), files))
+    markdown = _LINK.sub(r"`\1`", _EXAMPLES.sub("", markdown))
     markdown = re.sub(r"!\[(.*)\]\((\w+\.png)\)", r"Plot: \1. It is in `\2`, and in `index.html`.", markdown)
     markdown = markdown.replace("\n", "\n\nThe whole page is `index.html`, beside this file.\n", 1)
-    html = re.sub(r"(?s)<nav>.*?</nav>", "", _LINK.sub(r"\2", _listing_only(html, files)))
+    html = re.sub(r"(?s)<nav>.*?</nav>", "", _LINK.sub(r"\2", html))
     return files | {"README.md": markdown.encode(), "index.html": html.encode()}

@@ -2,14 +2,14 @@
 
 import csv
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations, product
 
 import numpy as np
 
+from gpg.evaluation.analysis import DIAL_FIGURES, check_edits
 from gpg.evaluation.claims import judge_claims
 from gpg.evaluation.metrics import KINDS, METRICS, figures_from_sums
-from gpg.evaluation.provenance import DIAL_FIGURES
 from gpg.evaluation.significance import Estimate
 from gpg.evaluation.study import BASELINE, LABELS, Study
 from gpg.text.display import inert_cell
@@ -17,7 +17,8 @@ from gpg.text.display import inert_cell
 Row = Sequence[str | float | None]
 
 PAIRS_FILE = "pairs.csv"
-_SWEPT = ("ppl_piece", "ppl_word", "point_copied", "point_edited")
+SWEPT = ("ppl_piece", "ppl_word", "point_copied", "point_edited")
+REPLACED = {"intact": "Intact", "random_word": "Random word replaced", "source_word": "Its source replaced"}
 _RESULTS = (
     *("rouge1", "rouge2", "rougeL", "ppl_piece", "ppl_word", "nn1", "nn2", "nn3"),
     *("point_copied", "point_edited", "nn_sentence", "length", "lead_words", "lead_sentences"),
@@ -43,9 +44,7 @@ def _cell(value: str | float | None) -> str | float | None:
 
 
 def _test(difference: Estimate | None) -> Row:
-    if difference is None:
-        return [None] * len(_TEST)
-    return [*difference.with_bounds, difference.p_value]
+    return [*difference.with_bounds, difference.p_value] if difference else [None] * len(_TEST)
 
 
 def _finding(difference: Estimate | None) -> Row:
@@ -62,9 +61,8 @@ def _results(study: Study) -> Iterator[Row]:
 
 def _sweep(study: Study) -> Iterator[Row]:
     baseline = study.sweep_baseline.test["ppl_word"] if study.sweep_baseline else None
-    for k, runs in study.sweep_runs.items():
-        for run in runs:
-            yield [k, *map(run.test.get, _SWEPT), run.seed, study.facts.sweep_budget, baseline]
+    for k, run in study.sweep_runs.items():
+        yield [k, *map(run.test.get, SWEPT), run.seed, study.settings.sweep.budget, baseline]
 
 
 def _summary(study: Study) -> Iterator[Row]:
@@ -89,12 +87,13 @@ def _pairwise(study: Study) -> Iterator[Row]:
 
 
 def _ablations(study: Study) -> Iterator[Row]:
-    for name, one in study.ablations.items():
-        model = name, one.candidates, "joint" if one.candidates else "separable", one.run.k, one.run.seed
+    for name, run in study.ablation_runs.items():
+        candidates = (run.ablation or study.settings.align.encoder) if run.k else None
+        model = name, candidates, "joint" if run.k else "separable", run.k, run.seed
         for metric in LABELS:
-            if figure := one.figures.get(metric):
-                figures = one.run.validation.get(metric), *figure.with_bounds
-                yield [*model, metric, *figures, *_finding(one.differences.get(metric))]
+            if figure := study.ablations[name].get(metric):
+                figures = run.validation.get(metric), *figure.with_bounds
+                yield [*model, metric, *figures, *_finding(study.minus_main(name).get(metric))]
 
 
 def _test_sets(study: Study) -> Iterator[Row]:
@@ -137,9 +136,10 @@ def _edit_kinds(study: Study) -> Iterator[Row]:
 
 
 def _edit_check(study: Study) -> Iterator[Row]:
-    for variant, check in study.edit_checks.items():
-        means = check.intact.value, check.random_word.value, check.source_word.value
-        yield [variant, check.words, *means, *_test(check.difference), check.verdict]
+    for edits in study.analysis.edits:
+        if check := check_edits(edits.replacements):
+            means, difference = (check[name].value for name in REPLACED), check["difference"]
+            yield [edits.variant, len(edits.replacements), *means, *_test(difference), difference.verdict()]
 
 
 def _dial(study: Study) -> Iterator[Row]:
@@ -177,7 +177,7 @@ def _pairs(study: Study) -> Iterator[Row]:
 
 _SHEETS = {
     "results.csv": (("variant", "k", "seed", *_RESULTS, "train_pairs", "test_pairs", *_FURTHER), _results),
-    "k_sweep.csv": (("k", *_SWEPT, "seed", "budget", "baseline_ppl_word"), _sweep),
+    "k_sweep.csv": (("k", *SWEPT, "seed", "budget", "baseline_ppl_word"), _sweep),
     "summary.csv": (_SUMMARY, _summary),
     "comparisons.csv": (("variant", "baseline", "metric", *_TEST, "finding"), _comparisons),
     "pairwise.csv": (("variant", "baseline", "metric", *_TEST, "finding"), _pairwise),
@@ -198,16 +198,17 @@ _SHEETS = {
     "word_kinds.csv": (("variant", "kind", "share", "nats", "written", "words"), _word_kinds),
     PAIRS_FILE: (("id", "variant", "seed", "baseline", *_BY_PAIR), _pairs),
 }
-SHEET_NAMES = tuple(_SHEETS)
 
 
-def to_sheets(studies: Sequence[Study]) -> dict[str, str]:
-    """Each file's text, by its name."""
-    sheets = {}
-    for name, (header, rows) in _SHEETS.items():
-        text = io.StringIO()
-        writer = csv.writer(text, lineterminator="\n")
-        writer.writerow(["corpus", *header])
-        writer.writerows(map(_cell, [study.corpus, *row]) for study in studies for row in rows(study))
-        sheets[name] = text.getvalue()
-    return sheets
+def to_csv(header: Row, rows: Iterable[Row]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows([header, *(map(_cell, row) for row in rows)])
+    return text.getvalue().encode()
+
+
+def to_sheets(studies: Sequence[Study]) -> dict[str, bytes]:
+    """By file name."""
+    return {
+        name: to_csv(["corpus", *header], ([study.corpus, *row] for study in studies for row in rows(study)))
+        for name, (header, rows) in _SHEETS.items()
+    }

@@ -1,22 +1,20 @@
 """The tables of the report's page."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 
-from gpg.evaluation.analysis import Dial, EditCount, Edits
-from gpg.evaluation.claims import Check, judge_claims
+from gpg.evaluation.analysis import LINK_FIGURES, Dial, EditCount, Edits, check_edits, leads_of_gpg
+from gpg.evaluation.claims import judge_claims
 from gpg.evaluation.metrics import METRICS
 from gpg.evaluation.paper import COLUMNS, PAPER
-from gpg.evaluation.provenance import PRECISIONS, TRACE_FIGURES, leads_of_gpg
 from gpg.evaluation.report.page import Cell, Table
-from gpg.evaluation.significance import Estimate, Interval, estimate
-from gpg.evaluation.study import BASELINE, LABELS, MAIN, PAPERS_BACKBONE, Figures, Study
+from gpg.evaluation.report.sheets import REPLACED, SWEPT
+from gpg.evaluation.significance import Estimate, Figures, Interval, estimate
+from gpg.evaluation.study import BASELINE, LABELS, MAIN, Study
 
 ABSENT = Cell("–", tone="muted")
 # 1 where a higher figure is better, and -1 where a lower one is. Scores of alignment are no metrics.
 BETTER = dict.fromkeys(LABELS, 1) | {metric.name: metric.better for metric in METRICS}
 _ABLATED = ("rouge1", "rouge2", "rougeL", "ppl_word", "nn2", "point_total")
-_FURTHER = ("rouge1", "rouge2", "rougeL", "nn1", "nn2", "nn3", "length")
-_LINKED = (*PRECISIONS, *TRACE_FIGURES)
 
 
 def _interval(interval: Interval | None, form: str) -> str:
@@ -42,17 +40,11 @@ def verdict_cell(verdict: str) -> Cell:
     return Cell(verdict, tone=verdict)
 
 
-def _outcome(check: Check) -> Cell:
-    if not check.required and check.verdict == "inconclusive":
-        return Cell("no clear change", tone="muted")
-    return verdict_cell(check.verdict)
-
-
 def grid(
     caption: str,
     corner: str,
     rows: Iterable[tuple[Cell, Figures]],
-    metrics: Sequence[str],
+    metrics: Collection[str],
     show: Callable[[Estimate], Cell] = figure_cell,
 ) -> Table:
     """Leaves out the rows and columns that have no figure, and marks a figure that beats all others."""
@@ -86,50 +78,28 @@ def _described(study: Study, system: str) -> Cell:
     return Cell(system, ", ".join(notes))
 
 
-def figures_table(study: Study, metrics: Sequence[str]) -> Table:
+def figures_table(study: Study, metrics: Sequence[str], subject: str = "") -> Table:
     rows = [(_described(study, system), figures) for system, figures in study.systems.items()]
     blank = f", without the {study.blank_references:,} that have no reference" * bool(study.blank_references)
-    return grid(f"{study.corpus}, {study.facts.test:,} test pairs{blank}", "System", rows, metrics)
+    return grid(f"{subject or study.corpus}, {study.facts.test:,} test pairs{blank}", "System", rows, metrics)
 
 
 def sweep_table(study: Study) -> Table:
-    caption = f"{study.corpus}, each k trained for {study.facts.sweep_budget:.0%} of the main run's steps"
+    caption = f"{study.corpus}, each k trained for {study.settings.sweep.budget:.0%} of the main run's steps"
     rows = [(Cell(str(k)), figures) for k, figures in study.sweep.items()]
     if study.sweep_baseline:
         rows.append((Cell(BASELINE, "at the same steps"), estimate([study.sweep_baseline])))
-    return grid(caption, "k", rows, ("ppl_piece", "ppl_word", "point_copied", "point_edited"))
+    return grid(caption, "k", rows, SWEPT)
 
 
-def comparison_table(study: Study, metrics: Sequence[str]) -> Table:
+def comparison_table(study: Study, metrics: Sequence[str], subject: str = "") -> Table:
     rows = [
         (Cell(system, "" if other == BASELINE else f"minus {other}"), differences)
         for (system, other), differences in study.comparisons().items()
     ]
     unless = ", or the model that its row names" * any(name.note for name, _ in rows)
-    return grid(
-        f"{study.corpus}, each system minus {BASELINE}{unless}", "System", rows, metrics, difference_cell
-    )
-
-
-def corpora_table(studies: Sequence[Study]) -> Table:
-    def candidates(study: Study) -> Cell:
-        used = study.sweep or any(run.k for runs in study.runs.values() for run in runs)
-        return Cell(study.facts.aligner) if used else ABSENT
-
-    def backbone(name: str) -> Cell:
-        return Cell("LSTM", "as in the paper") if name == PAPERS_BACKBONE else Cell(name, "beyond the paper")
-
-    rows = [
-        [
-            Cell(study.corpus, "whole official corpus" if study.facts.official else ""),
-            backbone(study.facts.backbone),
-            candidates(study),
-            *(Cell(f"{size:,}") for size in (study.facts.train, study.facts.validation, study.facts.test)),
-        ]
-        for study in studies
-    ]
-    header = ["Corpus", "Backbone", "Candidates from", "Training", "Validation", "Test"]
-    return Table("", header, rows, text_columns=3)
+    caption = f"{subject or study.corpus}, each system minus {BASELINE}{unless}"
+    return grid(caption, "System", rows, metrics, difference_cell)
 
 
 def verdicts_table(studies: Sequence[Study]) -> Table:
@@ -143,11 +113,12 @@ def verdicts_table(studies: Sequence[Study]) -> Table:
 
 def evidence_table(study: Study) -> Table:
     rows: list[list[Cell]] = []
+    unchanged = Cell("no clear change", tone="muted")
     for claim in judge_claims(study):
         checks = [
             [
                 Cell(check.statement, LABELS[check.metric]),
-                _outcome(check),
+                verdict_cell(check.verdict) if check.required or check.difference.direction else unchanged,
                 difference_cell(check.difference),
                 ABSENT if check.difference.p_value is None else Cell(f"{check.difference.p_value:.3f}"),
             ]
@@ -185,17 +156,10 @@ def paper_table(study: Study) -> Table:
 
 
 def ablation_tables(study: Study) -> Iterator[Table]:
-    scope, ablations = f"{study.corpus}, seed {study.ablations[MAIN].run.seed}", study.ablations.items()
-    yield grid(scope, "Ablation", ((Cell(name), one.figures) for name, one in ablations), _ABLATED)
-    differences = ((Cell(name), one.differences) for name, one in ablations)
+    scope = f"{study.corpus}, seed {study.ablation_runs[MAIN].seed}"
+    yield grid(scope, "Ablation", ((Cell(name), found) for name, found in study.ablations.items()), _ABLATED)
+    differences = ((Cell(name), study.minus_main(name)) for name in study.ablations)
     yield grid(f"{scope}, each minus the main run", "Ablation", differences, _ABLATED, difference_cell)
-
-
-def further_tables(name: str, further: Study) -> Iterator[Table]:
-    for table in (figures_table(further, _FURTHER), comparison_table(further, _FURTHER)):
-        yield table._replace(
-            caption=table.caption.replace(further.corpus, f"Models of {further.corpus} on {name}", 1)
-        )
 
 
 def alignment_tables(study: Study) -> Iterator[Table]:
@@ -205,9 +169,10 @@ def alignment_tables(study: Study) -> Iterator[Table]:
             f"Models of {study.corpus} on {name}: {len(counts.words):,} pairs, "
             f"{sum(counts.words):,} linked words, {sum(counts.unmatched):,} unmatched"
         )
-        yield grid(caption, "System", ((Cell(s), found) for s, found in by_system.items()), _LINKED)
+        yield grid(caption, "System", ((Cell(s), found) for s, found in by_system.items()), LINK_FIGURES)
         leads = ((Cell(other), found) for other, found in leads_of_gpg(by_system).items())
-        yield grid(f"gpg of {study.corpus} minus each, on {name}", "System", leads, _LINKED, difference_cell)
+        caption = f"gpg of {study.corpus} minus each, on {name}"
+        yield grid(caption, "System", leads, LINK_FIGURES, difference_cell)
 
 
 def edits_table(study: Study, edits: Edits) -> Table:
@@ -242,22 +207,16 @@ def edit_kinds_table(study: Study, edits: Edits) -> Table:
 def edit_check_table(studies: Sequence[Study]) -> Table:
     rows = [
         [
-            Cell(study.corpus, f"{variant}, {check.words} edited words"),
-            verdict_cell(check.verdict),
-            *map(figure_cell, (check.intact, check.random_word, check.source_word)),
-            difference_cell(check.difference),
+            Cell(study.corpus, f"{edits.variant}, {len(edits.replacements)} edited words"),
+            verdict_cell(check["difference"].verdict()),
+            *(figure_cell(check[name]) for name in REPLACED),
+            difference_cell(check["difference"]),
         ]
         for study in studies
-        for variant, check in study.edit_checks.items()
+        for edits in study.analysis.edits
+        if (check := check_edits(edits.replacements))
     ]
-    header = [
-        "Corpus",
-        "Edits are real",
-        "Intact",
-        "Random word replaced",
-        "Its source replaced",
-        "Difference",
-    ]
+    header = ["Corpus", "Edits are real", *REPLACED.values(), "Difference"]
     return Table("Probability of the edited word (%)", header, rows, text_columns=2)
 
 

@@ -15,7 +15,6 @@ from gpg.pipeline.runs import Run
 from gpg.pipeline.scoring.decode import decode, summaries_result
 from gpg.pipeline.scoring.likelihood import likelihood_result, measure_likelihood
 from gpg.pipeline.scoring.trials import Trial, own_pairs
-from gpg.settings.schema import ELMO_ALIGNERS, UNCACHED_ALIGNERS
 from gpg.text.pairs import load_pairs, split_file
 from gpg.training.prepare.prepared import Prepared
 
@@ -53,11 +52,8 @@ def _scores(trial: Trial) -> str:
     written = [pair.summary for pair in load_pairs(split_file(summaries.stored, "test"))]
     documents = score_summaries(trial.pairs["test"], written)[1]
     documents |= records.load(likelihood.stored / "test.json", Columns)
-    run = trial.run
-    evaluation = Evaluation(
-        corpus=run.corpus, variant=run.variant, validation={}, test=figures_of(documents), documents=documents
-    )
-    figures, lines = estimate([evaluation]), []
+    scored = Evaluation(corpus="", variant="", validation={}, test=figures_of(documents), documents=documents)
+    figures, lines = estimate([scored]), []
     for metric in (metric for metric in METRICS if metric.name in SCORES):
         value, low, high = figures[metric.name].with_bounds
         interval = "" if low is None else f" ({low:.2f} to {high:.2f})"
@@ -86,7 +82,6 @@ def _making(plan: Plan, run: Run, prepared: Prepared) -> str:
         "validation loss."
     ]
     if run.k:
-        encoder = plan.profile.align.encoder
-        aligner = f"`{encoder}`" if encoder in (*ELMO_ALIGNERS, *UNCACHED_ALIGNERS) else public_name(encoder)
+        aligner = public_name(plan.hub_aligner) if plan.hub_aligner else f"`{plan.profile.align.encoder}`"
         parts.append(f"In training, a token could point at {run.k} source positions. Aligner: {aligner}.")
     return " ".join([*parts, f"The method is that of {CITATION}."])

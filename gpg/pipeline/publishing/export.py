@@ -1,23 +1,26 @@
-"""Writes models/<corpus>/<variant>: the first seed's model, with its search settings and its card."""
+"""Keeps models/<corpus>/<variant> up to date: the first seed's model, with its search settings and card."""
 
 import logging
+from contextlib import suppress
 from itertools import islice
 from math import ceil
 from pathlib import Path
 
 from gpg.api.model import Model
-from gpg.files import path_hash, value_hash
+from gpg.errors import ConfigError
+from gpg.files import file_hash, path_hash, read_json, value_hash
 from gpg.model import ops
 from gpg.model.device import choose_device
 from gpg.model.fallback import check_forms
-from gpg.model.folder import TrainedModel, model_files
+from gpg.model.folder import CONFIG, TrainedModel, model_files
 from gpg.pipeline import paths, records
 from gpg.pipeline.plan import Plan
 from gpg.pipeline.publishing.card import card_of
 from gpg.pipeline.publishing.users_files import keeping_users_files
 from gpg.pipeline.results.code import code_hashes
 from gpg.pipeline.results.store import Result
-from gpg.pipeline.runs import Run
+from gpg.pipeline.runs import WEIGHTS, Run
+from gpg.settings.schema import VARIANTS, DecodeSettings
 from gpg.tracing.teaching import teach
 from gpg.training.prepare.prepared import Prepared
 
@@ -54,3 +57,30 @@ def _tracer(plan: Plan, run: Run, model: Model) -> Path:
     result = Result("tracers", f"{plan.corpus}-{run.name}", None, settings, inputs, code)
     result.keep(make)
     return result.stored / "tracer"
+
+
+def remove_outdated_exports(plan: Plan) -> None:
+    """A variant that is no longer asked for has no `export` stage to bring its model up to date."""
+    for variant in (one for one in VARIANTS if one not in plan.exported):
+        folder = paths.MODELS / plan.corpus / variant
+        ours = model_files(folder)
+        if ours and not _is_of(plan, variant, folder):
+            with keeping_users_files(folder, ours):
+                log.info("Removed %s, which was a model of other data or settings.", folder)
+            with suppress(OSError):  # It still has files of the user's.
+                folder.rmdir()
+
+
+def _is_of(plan: Plan, variant: str, folder: Path) -> bool:
+    try:
+        run = plan.main_runs(variant)[0]
+    except ConfigError:  # Settings with which it could not be trained.
+        return False
+    if not ((run.folder / WEIGHTS).exists() and (folder / WEIGHTS.name).exists()):
+        return False
+    trained, exported = read_json(run.model_folder / CONFIG), read_json(folder / CONFIG)
+    return (
+        file_hash(run.folder / WEIGHTS) == file_hash(folder / WEIGHTS.name)
+        and trained["max_source"] == exported["max_source"]
+        and DecodeSettings(**exported["decode"]) == run.decode
+    )

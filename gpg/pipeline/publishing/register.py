@@ -2,20 +2,19 @@
 
 import logging
 import os
+from functools import cache, partial
 from pathlib import Path
 
-from gpg.evaluation.analysis import ALIGNER_ALONE, Analysis, Example, load_examples
+from gpg.evaluation.analysis import ALIGNER_ALONE, CHOSEN_AS, Analysis, Example, load_examples, precisions
 from gpg.evaluation.paper import ABLATED, does
-from gpg.evaluation.provenance import precisions
 from gpg.evaluation.record import Evaluation
-from gpg.evaluation.report.content import CHOSEN_AS
 from gpg.evaluation.report.plots import COLOURS
 from gpg.evaluation.report.report import files_for_viewer
-from gpg.evaluation.report.sheets import SHEET_NAMES
+from gpg.evaluation.significance import Figures
 from gpg.files import checkout
 from gpg.pipeline import paths
 from gpg.pipeline.plan import Plan
-from gpg.pipeline.publishing.users_files import without_users_files
+from gpg.pipeline.publishing.users_files import own_report
 from gpg.pipeline.runs import Run
 from gpg.pipeline.training.live import flat, open_run
 from gpg.settings.params import Params
@@ -54,7 +53,9 @@ def _register_corpus(tracker: Tracker, plan: Plan) -> None:
     corpus, profile, seed = plan.corpus, plan.params.profile, plan.params.seeds[0]
     versions = []
     prepared, examples = Prepared.open(paths.PREPARED / corpus), load_examples(paths.examples_file(corpus))
-    analysis = Analysis.load(paths.analysis_file(corpus))
+    links = {name: precisions(one) for name, one in Analysis.load(paths.analysis_file(corpus)).links.items()}
+    report = own_report(paths.REPORTS / profile)
+    for_viewer = cache(partial(files_for_viewer, report))
     main_ids: dict[str, str] = {}  # By the run's name.
     for run in sorted(plan.runs, key=lambda run: run.role != "main"):
         record, evaluation = run.record(), Evaluation.load(paths.evaluation_file(corpus, run.name))
@@ -70,8 +71,8 @@ def _register_corpus(tracker: Tracker, plan: Plan) -> None:
             tracker.nest(run_id, main_ids.get(f"gpg-{seed}") or next(iter(main_ids.values())))
         figures = {f"validation_{name}": value for name, value in evaluation.validation.items()}
         figures |= {f"test_{name}": value for name, value in evaluation.test.items()}
-        if run.role == "main" and run.seed == seed:
-            figures |= _alignment_figures(analysis, run.variant)
+        is_exported = run in plan.exported.values()
+        figures |= _alignment_figures(links, run.variant) if is_exported else {}
         with tracker.lasting(run_id, record.get("seconds")):
             tracker.log_curve(run_id, record["curve"])
             # Search settings are tags: they can change without a new training, and params cannot.
@@ -82,23 +83,18 @@ def _register_corpus(tracker: Tracker, plan: Plan) -> None:
             attachments.log_corpus(tracker, run_id, corpus, prepared.folder, prepared.hash, prepared.pairs)
             may_quote = plan.params.tracking.send_examples or attachments.stay_here(tracker, run_id)
             if may_quote and (run.role == "main" or (run.role == "ablation" and run.side_study)):
-                attachments.log_examples(tracker, run_id, _example_rows(run, examples, seed))
+                attachments.log_examples(tracker, run_id, _example_rows(run, examples, is_exported))
             if run.role == "main":
-                with without_users_files(paths.REPORTS / profile) as report:
-                    files = files_for_viewer(report, may_quote)
-                attachments.log_report(tracker, run_id, files, left_out=set(SHEET_NAMES) - files.keys())
-            if run.role == "main" and run.seed == seed:
+                files = for_viewer(may_quote)
+                attachments.log_report(tracker, run_id, files, left_out=report.keys() - files.keys())
+            if is_exported:
                 versions.append(_register_model(tracker, run, run_id, profile, figures))
     log.info("Registered in MLflow: %s.", ", ".join(versions))
 
 
-def _does(run: Run) -> str:
-    return does(run.variant, run.like, run.changes)
-
-
 def describe(run: Run) -> str:
-    model = f"`{run.variant}` {_does(run)}."
     if run.role == "main":
+        model = f"`{run.variant}` {does(run.variant, run.like, run.changes)}."
         return (
             f"A main run. {model} Artifacts has the report, `report/index.html`, which compares the models."
         )
@@ -116,23 +112,22 @@ def describe(run: Run) -> str:
     )
 
 
-def _alignment_figures(analysis: Analysis, variant: str) -> dict[str, float]:
+def _alignment_figures(links: dict[str, dict[str, Figures]], variant: str) -> dict[str, float]:
     """The model's own, and beside them those of the aligner alone."""
     figures: dict[str, float] = {}
-    for name, counts in analysis.links.items():
-        by_system = precisions(counts)
+    for name, by_system in links.items():
         for system, prefix in [(variant, f"links_{name}"), (ALIGNER_ALONE, f"links_{name}_aligner")]:
             figures |= {f"{prefix}_{metric}": one.value for metric, one in by_system.get(system, {}).items()}
     return figures
 
 
-def _example_rows(run: Run, examples: list[Example], exported_seed: int) -> list[dict[str, object]]:
+def _example_rows(run: Run, examples: list[Example], is_exported: bool) -> list[dict[str, object]]:
     """Only the exported models' words have been traced."""
     written = list(load_pairs(split_file(paths.SUMMARIES / run.corpus / run.name, "test")))
     rows: list[dict[str, object]] = []
     for one in examples:
         rows.append({"id": one.id, "summary": written[one.row].summary, "reference": one.reference})
-        if run.role == "main" and run.seed == exported_seed:
+        if is_exported:
             words = [(word.mode, word.text, origin) for _, word, origin in one.marked(run.variant)]
             edited = (f"{origin} → {text}" for mode, text, origin in words if mode == "edited")
             generated = (text for mode, text, _ in words if mode == "generated")
@@ -145,7 +140,8 @@ def _register_model(tracker: Tracker, run: Run, run_id: str, profile: str, figur
     name, in_workspace = f"{run.corpus}-{profile}-{run.variant}", Path.cwd().resolve() == checkout()
     with own_files(paths.MODELS / run.corpus / run.variant) as folder:
         number = register(tracker, name, folder, run_id, in_workspace)
-    of_model = f"A summarizer of {run.corpus}, from the {profile} profile. {run.variant} {_does(run)}."
+    of_model = f"A summarizer of {run.corpus}, from the {profile} profile. "
+    of_model += f"{run.variant} {does(run.variant, run.like, run.changes)}."
     scores = {key: value for key, value in figures.items() if key.partition("_")[2] in SCORES}
     attachments.describe_version(tracker, name, number, of_model, scores)
     return f"{name}/{number}"

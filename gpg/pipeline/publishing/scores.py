@@ -9,6 +9,7 @@ from rich.table import Column, Table
 
 from gpg.evaluation.study import LABELS
 from gpg.pipeline import paths
+from gpg.pipeline.plan import headline_model
 from gpg.settings.params import Params
 from gpg.tracking.runs import LOCAL_UI
 
@@ -27,7 +28,7 @@ def show_scores(params: Params, runs_pages: Sequence[str]) -> None:
             if any(figures):
                 table.add_row(system, *(f"{float(figure):.1f}" if figure else "" for figure in figures))
         console.print(table)
-    model = paths.MODELS / params.corpora[0] / ("gpg" if "gpg" in params.variants else params.variants[0])
+    model = paths.MODELS / params.corpora[0] / headline_model(params)
     console.print(f"Intervals, tests and plots: {report / 'index.html'}", soft_wrap=True)
     for page in runs_pages:
         start = "mlflow ui, then " if page.startswith(LOCAL_UI) else ""

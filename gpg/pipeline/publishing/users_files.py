@@ -6,10 +6,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from gpg.errors import DataError
-from gpg.files import file_hash, new_folder, write_files
+from gpg.files import file_hash, new_folder
 from gpg.pipeline import records
 
 log = logging.getLogger(__name__)
@@ -44,23 +42,15 @@ def new_report(folder: Path) -> Iterator[Path]:
         records.save(new / WRITTEN, {file.relative_to(new).as_posix(): file_hash(file) for file in files})
 
 
-@contextmanager
-def without_users_files(report: Path) -> Iterator[Path]:
-    """A copy of a report that may go to MLflow or into git."""
-    if not (ours := _written(report)):
-        yield report
-        return
-    with TemporaryDirectory() as copy:
-        kept = {name: (report / name).read_bytes() for name in ours if (report / name).exists()}
-        write_files(Path(copy), {name: content for name, content in kept.items() if name != WRITTEN})
-        yield Path(copy)
+def own_report(report: Path) -> dict[str, bytes]:
+    """Those of a report's files that may go to MLflow or into git, by name."""
+    names = _written(report) or [file.name for file in report.iterdir()]
+    return {name: (report / name).read_bytes() for name in names if (report / name).is_file()}
 
 
 def _written(report: Path) -> dict[str, str | None] | None:
-    try:
-        return {WRITTEN: None, **records.load(report / WRITTEN, dict[str, str])}
-    except (FileNotFoundError, DataError):
-        return None
+    hashes = records.left_over(report / WRITTEN, dict[str, str])
+    return {WRITTEN: None, **hashes} if hashes else None
 
 
 def _keep(file: Path, target: Path) -> None:

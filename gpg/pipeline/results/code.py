@@ -2,11 +2,16 @@
 
 import ast
 import hashlib
+import os
+import re
 from collections.abc import Collection, Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
+from ruamel.yaml import YAML
+
 from gpg.errors import ConfigError
+from gpg.files import file_hash
 
 Code = dict[str, str]  # A hash for each module.
 
@@ -56,6 +61,19 @@ def code_hashes(modules: Iterable[str], without: Collection[str] = (), root: Pat
     return {module: digest for module, digest in sorted(found.items()) if digest}
 
 
+def code_outside_the_package() -> Code:
+    """A user's modules that our code imports from elsewhere in the checkout, which dvc.yaml cannot list."""
+    ours, imported = {"gpg", "stages"}, []
+    others = {path.stem for path in ROOT.iterdir()} - ours
+    for file in (file for name in ours for file in (ROOT / name).rglob("[!.]*.py")):
+        # Parsing every file would take a second, so a search of its lines of imports comes first.
+        lines = "".join(re.findall(r"(?m)^ *(?:from|import)( .*)", file.read_text("utf-8", "replace")))
+        if others.intersection(re.findall(r"[ ,](\w+)", lines)):
+            imported += _read_file(file, ".".join(file.parent.relative_to(ROOT).parts))[1]
+    found = code_hashes(name for name in imported if name.split(".")[0] in others)
+    return {name: digest for name, digest in found.items() if name.split(".")[0] in others}
+
+
 def _read_file(file: Path, package: str) -> tuple[str, list[str]]:
     """A module's hash, and the names that it imports."""
     try:
@@ -85,9 +103,17 @@ def _definitions(source: bytes) -> dict[str, tuple[str, list[str]]]:
     return found
 
 
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """As `ast.walk`, less the expressions, which are most of a tree."""
+    yield node
+    for child in ast.iter_child_nodes(node):
+        if not isinstance(child, ast.expr):
+            yield from _statements(child)
+
+
 def _without_docstrings(source: bytes) -> ast.Module:
     tree = ast.parse(source)
-    for node in ast.walk(tree):
+    for node in _statements(tree):
         has_body = isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef)
         if has_body and ast.get_docstring(node) is not None:  # type: ignore[arg-type]
             del node.body[0]  # type: ignore[attr-defined]
@@ -106,10 +132,32 @@ def _names(statements: list[ast.stmt], use: type[ast.expr_context]) -> Iterator[
 
 
 def _imports(tree: ast.AST, package: str) -> Iterator[str]:
-    for node in ast.walk(tree):
+    for node in _statements(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             above = package.rsplit(".", node.level - 1)[0] if node.level else None
             module = ".".join(filter(None, [above, node.module]))
             yield from (module, *(f"{module}.{alias.name}" for alias in node.names))
+
+
+@cache
+def code_at_start() -> dict[Path, str]:
+    """The code that dvc.yaml lists for the running stage. To be called before that is imported."""
+    if not (name := os.environ.get("DVC_STAGE")):
+        return {}
+    stage = YAML(typ="safe").load(Path("dvc.yaml"))["stages"].get(name.partition("@")[0], {})
+    deps = [Path(dep) for dep in stage.get("deps", ()) if dep.startswith(("gpg/", "stages/"))]
+    files = (file for dep in deps for file in (dep, *dep.rglob("*")) if file.suffix in (".py", ".j2"))
+    return {file: file_hash(file) for file in files if file.is_file()}
+
+
+def refuse_edits() -> None:
+    """DVC reads a stage's deps when it ends, and would take the old code's outputs for those of the new."""
+    for file, before in code_at_start().items():
+        if not file.exists() or file_hash(file) != before:
+            raise changed_meanwhile(file)
+
+
+def changed_meanwhile(what: object) -> ConfigError:
+    return ConfigError(f"{what}: changed while this stage ran. Run again: finished work is kept.")

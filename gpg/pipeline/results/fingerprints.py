@@ -1,23 +1,74 @@
-"""`make fingerprints`: declares that a change to the code alters no result of training or aligning."""
+"""Changes to the code that are declared to leave the results of training and aligning as they were.
+
+fingerprints.jsonl has a line for each: the hashes of that code before and after the change. `make
+fingerprints` adds one, for us as for a user. A real change is in no line, so no earlier result passes for it.
+"""
 
 import io
+import json
 import subprocess
 import tarfile
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
+from pydantic import ValidationError
 
-from gpg.errors import ConfigError, first_line, terminal
+from gpg.errors import ConfigError, DataError, first_line, terminal
+from gpg.files import write_files
 from gpg.pipeline import records
 from gpg.pipeline.results import code
 from gpg.pipeline.results.code import Code, code_hashes
-from gpg.pipeline.results.harmless import FILE, Change, declare, declared
+from gpg.settings.schema import Settings
 
+FILE = Path(__file__).with_name("fingerprints.jsonl")
 # Not the checkout's store: a queued experiment's code is not the workspace's.
 LAST_RUN = Path(".store/code.json")
 WORK = ("gpg.pipeline.training.fit", "gpg.pipeline.training.align", "gpg.training.align.elmo.worker")
+
+
+class Change(Settings):
+    format_version: Literal[1] = 1
+    since: str  # What the code before it was: a commit, or the last run.
+    before: Code
+    after: Code
+
+    @property
+    def modules(self) -> list[str]:
+        return sorted({module for module, _ in self.before.items() ^ self.after.items()})
+
+
+def declared() -> list[Change]:
+    try:
+        return [Change.model_validate_json(line) for line in FILE.read_bytes().splitlines() if line.strip()]
+    except ValidationError:
+        raise DataError(f"{FILE}: damaged, or of a later release. Restore it from git.") from None
+
+
+def declare(change: Change) -> None:
+    lines = [json.dumps(one.model_dump()) + "\n" for one in (*declared(), change)]
+    write_files(FILE.parent, {FILE.name: "".join(lines).encode()})
+
+
+def gives_the_same(earlier: Code, today: Code) -> bool:
+    """Whether declared changes, made or undone, lead from the one to the other."""
+    changes = declared()
+    steps = [(one.before, one.after) for one in changes] + [(one.after, one.before) for one in changes]
+    reached = [earlier]
+    fewest: dict[int, int] = {}  # By step: the fewest modules of its own with which any code has taken it.
+    for state in reached:
+        if today.items() <= state.items():
+            return True
+        for number, (before, after) in enumerate(steps):
+            # A user's own modules and edits come along, if the step leaves them alone.
+            own = dict(state.items() - before.items())
+            is_touched = any(module in before and before[module] != after.get(module) for module in own)
+            is_todays = all(today.get(module, digest) == digest for module, digest in own.items())
+            if is_todays and not is_touched and len(own) < fewest.get(number, len(state) + 1):
+                fewest[number] = len(own)
+                reached.append(after | own)
+    return False
 
 
 def todays_code(root: Path | None = None) -> Code:

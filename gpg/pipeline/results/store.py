@@ -22,8 +22,7 @@ from pydantic_core import to_jsonable_python
 from gpg.errors import DataError
 from gpg.files import copy_folder, file_hash, new_folder, read_manifest, value_hash, write_manifest
 from gpg.pipeline import paths
-from gpg.pipeline.results.code import Code
-from gpg.pipeline.results.edits import refuse_edits
+from gpg.pipeline.results.code import Code, refuse_edits
 
 log = logging.getLogger(__name__)
 
@@ -71,7 +70,7 @@ class Result:
     def put_in_place(self, make: Make) -> None:
         """Afterwards the result is both in the store and in its place."""
         self.keep(make)
-        if self.place and self._is_wanted_in(self.place):
+        if self.place and not self._is_in(self.place, replacing=True):
             copy_folder(self.stored, self.place)
 
     def keep(self, make: Make) -> None:
@@ -79,7 +78,7 @@ class Result:
         self.stored.parent.mkdir(parents=True, exist_ok=True)
         # Two queued experiments may want the same result. The second waits, and finds it made.
         with FileLock(self.stored.with_name(f".{self.stored.name}.lock")):
-            if not self._is_wanted_in(self.stored):
+            if self._is_in(self.stored, replacing=True):
                 return
             if found := self.find():
                 copy_folder(found, self.stored)
@@ -105,15 +104,17 @@ class Result:
             if before and before[part].get(name) != values.get(name)
         ]
 
-    def _is_in(self, folder: Path) -> bool:
-        return read_recipe(folder / MANIFEST).get("key") == self.key and not _damaged(folder)
-
-    def _is_wanted_in(self, folder: Path) -> bool:
-        if read_recipe(folder / MANIFEST).get("key") != self.key:
-            return True
-        if file := _damaged(folder):
-            log.warning("%s is damaged, so this copy of %s is replaced.", file, self.label)
-        return bool(file)
+    def _is_in(self, folder: Path, replacing: bool = False) -> bool:
+        """Whether the folder has this result, with each file as it was made."""
+        manifest = read_recipe(folder / MANIFEST)
+        if manifest.get("key") != self.key:
+            return False
+        for name, expected in manifest["sha256"].items():
+            if not (folder / name).is_file() or file_hash(folder / name) != expected:
+                if replacing:
+                    log.warning("%s is damaged, so this copy of %s is replaced.", folder / name, self.label)
+                return False
+        return True
 
 
 def read_recipe(manifest: Path) -> dict[str, Any]:
@@ -122,14 +123,6 @@ def read_recipe(manifest: Path) -> dict[str, Any]:
         return read_manifest(manifest, FORMAT_VERSION)
     except (FileNotFoundError, DataError):
         return {}
-
-
-def _damaged(folder: Path) -> Path | None:
-    """The first file that is not as it was made."""
-    for name, expected in read_recipe(folder / MANIFEST)["sha256"].items():
-        if not (folder / name).is_file() or file_hash(folder / name) != expected:
-            return folder / name
-    return None
 
 
 def keep_only(folder: Path, results: Collection[Result]) -> None:

@@ -17,7 +17,7 @@ from gpg.pipeline.results.store import Result, keep_only
 from gpg.pipeline.scorable import systems_summaries
 from gpg.pipeline.scoring.decode import decode, summaries_result
 from gpg.pipeline.scoring.likelihood import BY_WORD, likelihood_result, measure_likelihood
-from gpg.pipeline.scoring.optional_metrics import OptionalMetrics
+from gpg.pipeline.scoring.optional_metrics import optional_metrics
 from gpg.pipeline.scoring.trials import Trial, held_out_pairs, trials
 from gpg.text.pairs import Pair, load_pairs, split_file
 from gpg.training.prepare.prepared import Prepared
@@ -34,7 +34,7 @@ def evaluate_corpus(plan: Plan) -> None:
     with_ids = [trial for trial in planned if trial.test_set is None]
     _put_in_place(paths.LIKELIHOOD / corpus, with_ids, likelihood_result, measure_likelihood)
 
-    optional, by_test_set = OptionalMetrics(plan).by_split(), held_out_pairs(corpus)
+    optional, by_test_set = optional_metrics(plan), held_out_pairs(corpus)
     slow = optional["test"]
     optional["test"] = lambda *texts: slow(*texts) | written_by_kind(*texts)
     own_test = list(Prepared.open(paths.PREPARED / corpus).text("test"))

@@ -8,7 +8,7 @@ from gpg.evaluation.likelihood import nats_by_word, score_references
 from gpg.files import path_hash, value_hash
 from gpg.pipeline import paths, records
 from gpg.pipeline.results.store import Result
-from gpg.pipeline.scoring.trials import Trial, scored_pairs
+from gpg.pipeline.scoring.trials import Trial
 from gpg.text.reading import pieces_read
 from gpg.text.store import Ragged, TokenStore
 from gpg.training.prepare.prepared import Prepared
@@ -28,9 +28,8 @@ def measure_likelihood(trial: Trial, out: Path) -> None:
     """Writes each split's values by document, and the nats of each word of the test references."""
     model, prepared = trial.load_model(), Prepared.open(paths.PREPARED / trial.run.corpus)
     tokenizer = model.tokenizer
-    for split in trial.pairs:
+    for split, pairs in trial.pairs.items():
         # Not the prepared ids, which have rare pieces that the model has since lost.
-        pairs = scored_pairs(prepared, split)[1]
         sources = [pieces_read(tokenizer, pair.source, model.config.max_source) for pair in pairs]
         targets = [pieces_read(tokenizer, pair.summary) for pair in pairs]
         store, rows = TokenStore(Ragged.of(sources), Ragged.of(targets), prepared.pad), np.arange(len(pairs))

@@ -1,9 +1,8 @@
 """The metrics that a profile's `evaluate` section turns on. They are slow, so the store keeps them."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
 
 from gpg.corpora.revisions import resolved_revision
 from gpg.evaluation.bertscore import BertScore
@@ -19,57 +18,37 @@ from gpg.text.pairs import Pair
 from gpg.tracing.checking.entailment import Entailment
 
 
-class OptionalMetrics:
-    def __init__(self, plan: Plan) -> None:
-        self.plan, self.settings = plan, plan.profile.evaluate
+def optional_metrics(plan: Plan) -> dict[str, Measure]:
+    """By split. A metric's model is loaded once, and only if the store lacks some of its values."""
+    settings, device = plan.profile.evaluate, choose_device(plan.params.compute.device)
+    encoder, entailment = str(settings.bertscore), str(settings.faithfulness)
+    scorer = cache(partial(BertScore, encoder, settings.bertscore_layer, device, "evaluate.bertscore"))
+    judge = cache(partial(Entailment, entailment, device, "evaluate.faithfulness"))
 
-    @cached_property
-    def _scorer(self) -> BertScore:
-        settings, device = self.settings, choose_device(self.plan.params.compute.device)
-        return BertScore(str(settings.bertscore), settings.bertscore_layer, device, "evaluate.bertscore")
+    def bertscore(pairs: Sequence[Pair], summaries: Sequence[str]) -> Columns:
+        texts = summaries, [pair.references for pair in pairs]
+        return _kept(plan, "bertscore", texts, lambda: {"bertscore": scorer()(*texts)})
 
-    @cached_property
-    def _entailment(self) -> Entailment:
-        device = choose_device(self.plan.params.compute.device)
-        return Entailment(str(self.settings.faithfulness), device, "evaluate.faithfulness")
+    def faithfulness(pairs: Sequence[Pair], summaries: Sequence[str]) -> Columns:
+        texts, share = ([pair.source for pair in pairs], summaries), settings.faithfulness_share
+        return _kept(plan, "faithfulness", texts, lambda: unsupported_counts(judge(), *texts, share))
 
-    def by_split(self) -> dict[str, Measure]:
-        return {
-            "validation": self._bertscore,
-            "test": lambda *texts: self._bertscore(*texts) | self._faithfulness(*texts),
-        }
+    return {"validation": bertscore, "test": lambda *texts: bertscore(*texts) | faithfulness(*texts)}
 
-    def _bertscore(self, pairs: Sequence[Pair], summaries: Sequence[str]) -> Columns:
-        if not (encoder := self.settings.bertscore):
-            return {}
-        references = [pair.references for pair in pairs]
-        return self._kept(
-            "bertscore",
-            encoder,
-            [summaries, references],
-            lambda: {"bertscore": self._scorer(summaries, references)},
-        )
 
-    def _faithfulness(self, pairs: Sequence[Pair], summaries: Sequence[str]) -> Columns:
-        if not (entailment := self.settings.faithfulness):
-            return {}
-        sources, share = [pair.source for pair in pairs], self.settings.faithfulness_share
-        return self._kept(
-            "faithfulness",
-            entailment,
-            [summaries, sources],
-            lambda: unsupported_counts(self._entailment, sources, summaries, share),
-        )
+def _kept(plan: Plan, metric: str, texts: object, measure: Callable[[], Columns]) -> Columns:
+    # Only its own settings count, so that turning one metric on does not run the other again.
+    own = {name: value for name, value in plan.profile.evaluate if name.startswith(metric)}
+    if not (model := own[metric]):
+        return {}
 
-    def _kept(self, metric: str, model: str, texts: list[Any], measure: Callable[[], Columns]) -> Columns:
-        def make(out: Path) -> None:
-            records.save(out / "values.json", measure())
-            records.save(out / "revision.json", resolved_revision(model))
+    def make(out: Path) -> None:
+        records.save(out / "values.json", measure())
+        records.save(out / "revision.json", resolved_revision(model))
 
-        # Only its own settings count, so that turning one metric on does not run the other again.
-        own = {name: value for name, value in self.settings.model_dump().items() if name.startswith(metric)}
-        settings = {"settings": own, "folders": records.local_models("evaluate", model)}
-        inputs = {"texts": value_hash(texts)}
-        result = Result(metric, self.plan.corpus, None, settings, inputs, code_hashes([__name__]))
-        result.keep(make)
-        return records.load(result.stored / "values.json", Columns)
+    settings = {"settings": own, "folders": records.local_models("evaluate", model)}
+    result = Result(
+        metric, plan.corpus, None, settings, {"texts": value_hash(texts)}, code_hashes([__name__])
+    )
+    result.keep(make)
+    return records.load(result.stored / "values.json", Columns)

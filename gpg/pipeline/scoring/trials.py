@@ -12,7 +12,6 @@ from gpg.pipeline.plan import Plan
 from gpg.pipeline.results.code import code_hashes
 from gpg.pipeline.runs import Run
 from gpg.text.pairs import SPLITS, Pair
-from gpg.text.store import Rows
 from gpg.training.prepare.prepared import Prepared
 
 Splits = dict[str, list[Pair]]
@@ -47,24 +46,20 @@ class Trial(NamedTuple):
         return TrainedModel.load(self.run.model_folder, choose_device(compute.device))
 
 
-def scored_pairs(prepared: Prepared, split: str) -> tuple[Rows, list[Pair]]:
+def _with_references(pairs: list[Pair]) -> list[Pair]:
     """A pair with no reference has no score."""
-    rows, pairs = prepared.held_out(split)
-    kept = [index for index, pair in enumerate(pairs) if pair.summary.strip()]
-    return rows[kept], [pairs[index] for index in kept]
+    return [pair for pair in pairs if pair.summary.strip()]
 
 
 def own_pairs(corpus: str) -> Splits:
     prepared = Prepared.open(paths.PREPARED / corpus)
-    return {split: scored_pairs(prepared, split)[1] for split in SPLITS[1:]}
+    return {split: _with_references(prepared.held_out(split)[1]) for split in SPLITS[1:]}
 
 
 def held_out_pairs(corpus: str) -> dict[str | None, Splits]:
     """By test set."""
-    found: dict[str | None, Splits] = {None: own_pairs(corpus)}
-    for name, pairs in records.load(paths.intake_file("test_sets"), dict[str, list[Pair]]).items():
-        found[name] = {"test": [pair for pair in pairs if pair.summary.strip()]}
-    return found
+    further = records.load(paths.intake_file("test_sets"), dict[str, list[Pair]])
+    return {None: own_pairs(corpus)} | {name: {"test": _with_references(further[name])} for name in further}
 
 
 def trials(plan: Plan) -> list[Trial]:

@@ -8,8 +8,7 @@ from gpg.model.device import choose_device
 from gpg.pipeline import paths, records
 from gpg.pipeline.plan import Plan
 from gpg.pipeline.results.code import code_hashes
-from gpg.pipeline.results.earlier import as_made_earlier
-from gpg.pipeline.results.releases import released_code, take_over_alignment
+from gpg.pipeline.results.earlier import as_made_earlier, released_code, take_over_alignment
 from gpg.pipeline.results.store import Result
 from gpg.settings.schema import ELMO_ALIGNERS
 from gpg.training.align.build import build_alignment

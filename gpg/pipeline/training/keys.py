@@ -8,10 +8,8 @@ from typing import NamedTuple
 from gpg.files import file_hash, read_json, value_hash
 from gpg.pipeline import paths
 from gpg.pipeline.plan import Plan
-from gpg.pipeline.results.code import Code, code_hashes
-from gpg.pipeline.results.earlier import as_made_earlier
-from gpg.pipeline.results.edits import changed_meanwhile
-from gpg.pipeline.results.releases import pieces_of, released_code, run_of_7b433ac
+from gpg.pipeline.results.code import Code, changed_meanwhile, code_hashes
+from gpg.pipeline.results.earlier import as_made_earlier, pieces_of, released_code, run_of_7b433ac
 from gpg.pipeline.results.store import Result
 from gpg.pipeline.runs import RECORD, Run
 from gpg.pipeline.training import fit

@@ -14,8 +14,8 @@ from gpg.model.assembly import build_model
 from gpg.model.weights import load_weights
 from gpg.pipeline import paths, records
 from gpg.pipeline.plan import Plan
+from gpg.pipeline.results.earlier import take_over_training
 from gpg.pipeline.results.fingerprints import note_as_run, todays_code
-from gpg.pipeline.results.releases import take_over_training
 from gpg.pipeline.results.store import keep_only
 from gpg.pipeline.runs import RECORD, WEIGHTS, Run
 from gpg.pipeline.training.fit import model_config
