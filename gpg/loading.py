@@ -3,12 +3,15 @@
 import os
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 from gpg.api.model import Model
-from gpg.api.summarizer import Summarizer
 from gpg.errors import DataError
 from gpg.files import checkout
 from gpg.model.device import choose_device
+
+if TYPE_CHECKING:
+    from gpg.api.summarizer import Summarizer
 
 
 def model_folder(model: str | os.PathLike[str], scratch: Path) -> Path:
@@ -29,11 +32,13 @@ def model_folder(model: str | os.PathLike[str], scratch: Path) -> Path:
         return registered_folder(tracker, name, scratch)
 
 
-def load(model: str | os.PathLike[str], device: str = "auto") -> Summarizer:
+def load(model: str | os.PathLike[str], device: str = "auto") -> "Summarizer":
     """Loads a model folder, or NAME, NAME@ALIAS or NAME/VERSION from the MLflow registry.
 
     `device` is "cpu", "cuda", or "auto" for a GPU where there is one.
     """
+    from gpg.api.summarizer import Summarizer  # With checking and pages, which most commands can do without.
+
     return Summarizer(open_model(model, device))
 
 

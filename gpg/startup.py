@@ -3,6 +3,9 @@
 import atexit
 import gc
 import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 # The user's own value of any of these stays.
 ENVIRONMENT = {
@@ -32,6 +35,21 @@ def tune_process() -> None:
     # imported and again at exit, would cost each process a second or two.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+
+
+@contextmanager
+def quick_exit() -> Iterator[None]:
+    """If the block succeeds, the process ends after its other exit handlers, without taking PyTorch apart."""
+    succeeded = False
+
+    @atexit.register
+    def leave() -> None:
+        if succeeded:
+            os._exit(0)
+
+    yield
+    sys.stdout.flush()
+    succeeded = True
 
 
 def keep_few_kernels() -> None:

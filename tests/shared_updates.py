@@ -9,6 +9,7 @@ import toy
 from safetensors.torch import save_file
 
 from gpg.model import ops
+from gpg.model.ops import cuda
 from gpg.settings.schema import ComputeSettings, TrainSettings
 from gpg.training.update import Updater, make_accelerator
 
@@ -16,7 +17,7 @@ draw = np.random.default_rng(0).integers
 store = toy.store_of(*([draw(2, 40, draw(1, 12)).tolist() for _ in range(9)] for _ in range(2)))
 accelerator = make_accelerator(ComputeSettings(device="cpu"))
 result = {"processes": torch.tensor(accelerator.num_processes)}
-for variant, form in product(("gpg", "gpg_ptr"), (ops.cpu, ops.cuda)):
+for variant, form in product(("gpg", "gpg_ptr"), (ops.cpu, cuda)):
     ops.use(form)
     network = toy.random_network(variant).double()
     update = Updater(network, TrainSettings(batch_size=5), accelerator, toy.by_embedding(3))

@@ -19,6 +19,7 @@ from gpg.evaluation.speed.workload import Size, make_network, make_pairs
 from gpg.model import ops
 from gpg.model.folder import TrainedModel
 from gpg.model.heads.pruning import light_positions
+from gpg.model.ops import cuda
 from gpg.model.softmax import add_softmaxes
 from gpg.pipeline import hours
 from gpg.settings.schema import ComputeSettings
@@ -93,7 +94,7 @@ def test_the_gpus_benchmark_runs_at_toy_sizes_with_no_download(monkeypatch, tmp_
     monkeypatch.setattr(hours, "paper_params", lambda: params)
     import_module("gpg.loading")  # Or it would keep the stand-in below.
     monkeypatch.setattr("gpg.model.device.choose_device", lambda name: torch.device("cuda"))
-    with ops.using(ops.cuda):
+    with ops.using(cuda):
         printed = CliRunner().invoke(app, ["bench", "--json"], catch_exceptions=False)
     result = json.loads(printed.stdout)["paper"]
     steps = result["cases"]["paper_xsum"]

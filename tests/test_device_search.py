@@ -18,6 +18,7 @@ from gpg.decoding.generate import generate, padded
 from gpg.decoding.search import beam_search
 from gpg.model import ops
 from gpg.model.architecture import Generation
+from gpg.model.ops import cuda
 from gpg.settings.schema import DecodeSettings
 from gpg.text.store import END
 from gpg.text.tokenizer import LearnedTokenizer
@@ -59,7 +60,7 @@ def test_every_hypothesis_and_score_is_the_cpus(variant, relation, changes):
     network, sources = network_and_sources(variant, relation, input_feeding=True, coverage=True)
     settings = DecodeSettings(max_length=17, **changes)
     expected = generate(network, sources, settings, small_tokenizer())
-    with ops.using(ops.cuda):
+    with ops.using(cuda):
         assert_same(generate(network, sources, settings, small_tokenizer()), expected)
 
 
@@ -91,7 +92,7 @@ def test_a_document_that_is_done_between_two_reads_keeps_its_results(early_stopp
         return beam_search(Chains.step, Chains(some), torch.full([len(some)], 5), END, settings, *rules)
 
     alone = [search(table[None])[0] for table in tables]
-    with ops.using(ops.cuda):
+    with ops.using(cuda):
         assert_same(search(tables), alone)
     assert len({len(one.tokens) for best in alone for one in best}) > 1
 
@@ -103,7 +104,7 @@ def test_a_search_reads_once_in_eight_steps(variant, relation, steps):
     settings = DecodeSettings(**EVERYTHING | {"min_length": steps, "max_length": steps, "skip_mass": 0.2})
     taken = []
     network.backbone.output.register_forward_hook(lambda *_: taken.append(1))
-    with ops.using(ops.cuda), Elsewhere() as watch:
+    with ops.using(cuda), Elsewhere() as watch:
         assert all(generate(put_there(network), sources, settings, small_tokenizer()))
     assert 0 < 8 * watch.reads <= len(taken)
 
@@ -127,7 +128,7 @@ def test_a_search_runs_on_meta(variant, relation, monkeypatch):
 
 def test_the_plain_path_reads_at_every_step_and_calls_no_kernel(monkeypatch):
     network, sources = network_and_sources("gpg")
-    monkeypatch.setattr(ops.cuda, "kernels", None)
+    monkeypatch.setattr(cuda, "kernels", None)
     with ops.using(ops.cpu), Elsewhere() as watch:
         generate(put_there(network), sources, DecodeSettings(min_length=9, max_length=9))
     assert watch.reads >= 9
@@ -147,7 +148,7 @@ def test_a_pretrained_backbone_searches_as_on_the_cpu_and_reads_as_seldom(pretra
     network, sources = pretrained
     settings = DecodeSettings(min_length=16, max_length=16, no_repeat_ngram=3, shortlist=shortlist)
     expected = generate(network, sources, settings)
-    with ops.using(ops.cuda), Elsewhere() as watch:
+    with ops.using(cuda), Elsewhere() as watch:
         assert_same(generate(put_there(network), sources, settings), expected)
     assert watch.reads <= 1 + 2  # The library's encoder reads its mask.
 
@@ -160,7 +161,7 @@ def test_half_precision_is_for_the_backbone_alone(pretrained, monkeypatch):
     first = next(part for part in decoder.modules() if isinstance(part, torch.nn.Linear))
     for name, layer in [("backbone", first), ("heads", network.pointer.from_state)]:
         layer.register_forward_hook(lambda _, __, output, name=name: seen[name].add(output.dtype))
-    with ops.using(ops.cuda):
+    with ops.using(cuda):
         found = generate(network, sources, DecodeSettings(max_length=6, shortlist=8), half=True)
     assert seen == {"backbone": {torch.bfloat16}, "heads": {torch.float32}}
     assert all(len(best) == 4 for best in found)

@@ -13,6 +13,7 @@ from gpg.evaluation.likelihood import score_references
 from gpg.model import batch_sizes, device, fallback, ops
 from gpg.model.backbones.lstm import LstmBackbone
 from gpg.model.folder import TrainedModel
+from gpg.model.ops import cuda
 from gpg.settings.schema import VARIANTS, DecodeSettings
 
 TEXTS = [pair.source for pair in toy.pairs(40, seed=5)]
@@ -23,7 +24,7 @@ def warned(monkeypatch):
     """Runs the test with the CUDA forms, and holds what is said of them."""
     said = []
     monkeypatch.setattr(fallback.log, "warning", lambda _, fault: said.append(fault))
-    with ops.using(ops.cuda):
+    with ops.using(cuda):
         yield said
 
 
@@ -59,8 +60,8 @@ def test_forms_that_are_right_are_kept(trained, prepared, variant, request):
     [(lambda x: 0.9 * x, "differs"), (lambda x: x * torch.nan, "differs"), (lambda x: x.view(-2), "failed")],
 )
 def test_a_wrong_form_is_given_up_at_load(folder, prepared, warned, monkeypatch, operation, spoil, said):
-    right = getattr(ops.cuda, operation)
-    monkeypatch.setattr(ops.cuda, operation, lambda *arguments: spoil(right(*arguments)))
+    right = getattr(cuda, operation)
+    monkeypatch.setattr(cuda, operation, lambda *arguments: spoil(right(*arguments)))
     TrainedModel.load(folder)
     assert len(warned) == 1 and warned[0].startswith(said)
     assert_as_by_the_plain_path(folder, prepared)
@@ -69,7 +70,7 @@ def test_a_wrong_form_is_given_up_at_load(folder, prepared, warned, monkeypatch,
 def test_a_form_that_fails_in_a_search_is_given_up_there(folder, warned, monkeypatch):
     model = gpg.load(folder, "cpu")
     expected = [one.summary for one in model.summarize(TEXTS[:3], exact=True)]
-    monkeypatch.setattr(ops.cuda, "mix_softmaxes", None)
+    monkeypatch.setattr(cuda, "mix_softmaxes", None)
     assert [one.summary for one in model.summarize(TEXTS[:3], exact=True)] == expected
     assert len(warned) == 1 and not ops.fixed_shapes(toy.CPU)
 

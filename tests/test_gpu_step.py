@@ -24,6 +24,7 @@ from torch.utils._pytree import tree_leaves
 from gpg.errors import TrainingError
 from gpg.model import ops
 from gpg.model.mixture import Mixture
+from gpg.model.ops import cuda
 from gpg.pipeline.runs import RECORD
 from gpg.pipeline.training.fit import train_here
 from gpg.settings.schema import ComputeSettings, TrainSettings
@@ -62,7 +63,7 @@ def candidates_for(variant, relation="joint", aligner="stored"):
 @pytest.fixture
 def as_on_a_gpu(monkeypatch):
     monkeypatch.setattr(graphs, "capture", recording.capture)
-    with ops.using(ops.cuda):
+    with ops.using(cuda):
         yield
 
 
@@ -342,8 +343,8 @@ def failing_capture(monkeypatch, network):
 
 
 def wrong_gradient(monkeypatch, network):
-    right = ops.cuda.kernels.table_gradient
-    monkeypatch.setattr(ops.cuda.kernels, "table_gradient", lambda *inputs: 0.8 * right(*inputs))
+    right = cuda.kernels.table_gradient
+    monkeypatch.setattr(cuda.kernels, "table_gradient", lambda *inputs: 0.8 * right(*inputs))
 
 
 def memory_for(pairs, monkeypatch, network):

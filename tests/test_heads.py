@@ -17,6 +17,7 @@ from gpg.errors import ConfigError
 from gpg.model import equations, ops, softmax
 from gpg.model.head_check import check_head
 from gpg.model.heads.edit import Edit
+from gpg.model.ops import cuda
 from gpg.model.shortlist import shortlisted
 from gpg.settings.heads import head_class, needs_candidates
 from gpg.settings.schema import EditSettings, Profile
@@ -62,7 +63,7 @@ def profile_with(name):
     return Profile(edit=EditSettings(relation=name))
 
 
-@pytest.mark.parametrize("form", [ops.cpu, ops.cuda])
+@pytest.mark.parametrize("form", [ops.cpu, cuda])
 @pytest.mark.parametrize("name", HEADS)
 def test_every_path_computes_the_heads_own_equation(head, name, form, monkeypatch):
     monkeypatch.setitem(softmax.CHUNK, "cpu", 50)
@@ -98,7 +99,7 @@ def test_only_a_head_with_the_papers_equation_keeps_its_fast_forms(head, add_hea
 
 
 def test_a_plain_head_trains_as_a_graph_and_decodes_without_reading_from_the_device(head, monkeypatch):
-    with monkeypatch.context() as patch, ops.using(ops.cuda):
+    with monkeypatch.context() as patch, ops.using(cuda):
         patch.setattr("gpg.training.graphs.capture", recording.capture)
         assert_replays_give_the_cpus(toy.random_network("gpg", head("gated")).double(), stored())
     network = toy.random_network("gpg", "gated")

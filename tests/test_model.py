@@ -8,11 +8,12 @@ import toy
 from torch.nn import functional as F
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from gpg.decoding.piece_keys import PieceKeys
 from gpg.model import equations, ops, products, softmax
 from gpg.model.heads import lexical, pruning, separable
 from gpg.model.heads.copy import Copy
 from gpg.model.mixture import Mixture
-from gpg.model.ops import cpu, target_log_probs
+from gpg.model.ops import cpu, cuda, target_log_probs
 from gpg.settings.schema import VARIANTS
 from gpg.text.store import END, PAD
 from gpg.tracing.forced import force
@@ -64,7 +65,7 @@ def test_distribution_equals_its_plain_twin(variant, relation):
     )
 
 
-@pytest.mark.parametrize("form", [ops.cpu, ops.cuda])
+@pytest.mark.parametrize("form", [ops.cpu, cuda])
 @pytest.mark.parametrize("feeding", [False, True])
 def test_the_lstms_readout_is_that_of_the_equations(form, feeding):
     network, batch = toy.random_network("gpg", input_feeding=feeding), toy.random_batch()
@@ -107,7 +108,7 @@ def test_fused_loss_equals_its_plain_twin_in_value_and_gradients(variant, relati
 
 
 @every_model
-@pytest.mark.parametrize("form", [ops.cpu, ops.cuda])
+@pytest.mark.parametrize("form", [ops.cpu, cuda])
 @pytest.mark.parametrize("k", [None, 2, 6])
 @pytest.mark.parametrize("frozen", [False, True])
 def test_the_training_loss_has_the_plain_value_and_gradients(variant, relation, form, k, frozen):
@@ -163,6 +164,32 @@ def test_a_lexical_shortlist_gives_a_distribution_that_is_exact_with_every_token
         assert probs.min() >= 0 and probs.sum(-1).max() < 1 + 1e-5
         gaps.append((probs - exact).abs().sum().item())
     assert gaps == sorted(gaps, reverse=True) and gaps[0] > 1 and gaps[-1] < 1e-4
+
+
+@editors
+def test_a_pieces_shortlist_is_the_same_whichever_sources_came_before(variant, monkeypatch):
+    network, encoded = toy.random_network(variant), []
+    kept, encode = PieceKeys(network), network.backbone.encode
+    with torch.no_grad():
+        for batch in (toy.random_batch(seed=seed) for seed in (0, 1, 0)):
+            memory, readout = read(network, batch)
+            fresh, whole = (PieceKeys(network)(memory, size) for size in (8, 40))
+            with monkeypatch.context() as patch:
+                patch.setattr(
+                    network.backbone, "encode", lambda ids: encoded.extend(ids.tolist()) or encode(ids)
+                )
+                torch.testing.assert_close(kept(memory, 8), fresh)
+            exact = equations.distribution(network, memory, readout)
+            torch.testing.assert_close(network.distribution(memory, whole, readout), exact)
+    assert len(encoded) == len(set(map(tuple, encoded)))
+
+
+@pytest.mark.parametrize("sharpness", [0.1, 2, 10])
+def test_the_light_positions_are_the_lightest_that_keep_within_both_bounds(sharpness):
+    weight = (sharpness * torch.randn(3, 5, 60, generator=torch.Generator().manual_seed(0))).softmax(-1)
+    ordered, order = weight.sort(-1)
+    expected = (ordered.cumsum(-1) <= 0.3) & (ordered <= 0.03)
+    assert pruning.light_positions(weight, 0.3, 10).gather(-1, order).equal(expected)
 
 
 def test_listed_tokens_have_their_exact_probability_where_edits_do_not_depend_on_the_state():

@@ -12,10 +12,10 @@ from gpg.model.heads.base import Pointer, add_copies
 from gpg.model.heads.edit import Edit
 from gpg.model.heads.pruning import EXACT_ROWS
 from gpg.model.mixture import Mixture
-from gpg.model.ops import kernel_twins, kernels, plain
+from gpg.model.ops import cuda, kernel_twins, kernels, plain
 from gpg.model.shortlist import Shortlisted
 
-both_forms = pytest.mark.parametrize("form", [ops.cpu, ops.cuda], ids=["cpu", "cuda"])
+both_forms = pytest.mark.parametrize("form", [ops.cpu, cuda], ids=["cpu", "cuda"])
 
 
 @pytest.fixture(autouse=True)
@@ -40,7 +40,7 @@ def test_the_device_chooses_the_form_unless_one_is_forced(monkeypatch):
 
     with ops.using(plain):
         assert forms() == [plain] * 3
-    assert forms() == [ops.cpu, ops.cuda, ops.cuda]
+    assert forms() == [ops.cpu, cuda, cuda]
     with ops.using(None):
         ops.choose("plain")
         assert forms() == [ops.cpu] * 3
@@ -77,7 +77,7 @@ def test_a_sure_target_has_no_gradient_in_bf16_in_the_cuda_form():
     table = torch.randn(50, 64, generator=torch.Generator().manual_seed(0)).requires_grad_()
     queries = (3 * table[:10]).detach().requires_grad_()
     with torch.autocast("cpu", torch.bfloat16):
-        log_probs = ops.cuda.target_log_probs(queries, table, torch.arange(10))
+        log_probs = cuda.target_log_probs(queries, table, torch.arange(10))
     log_probs.sum().backward()
     assert queries.grad.abs().max() < 1e-9 and table.grad.abs().max() < 1e-9
 
@@ -93,7 +93,7 @@ def test_the_cuda_forms_decoder_equals_the_plain_loop_with_any_attention(backbon
             found = network.double()(batch)
         return found[:3], gradients(network, found.log_prob())
 
-    torch.testing.assert_close(results(ops.cuda), results(plain))
+    torch.testing.assert_close(results(cuda), results(plain))
 
 
 @every_model
@@ -101,7 +101,7 @@ def test_the_cuda_forms_decoder_equals_the_plain_loop_with_any_attention(backbon
 def test_the_cuda_forms_distribution_is_exact_whatever_the_shortcuts(variant, relation, pointing):
     network, batch = toy.random_network(variant, relation), toy.random_batch()
     memory, readout = read(network, batch)
-    with ops.using(ops.cuda):
+    with ops.using(cuda):
         found = network.distribution(memory, network.keys(memory, 4), readout, 0.3, pointing)
     exact = (
         distribution(network, batch, pointing=pointing)
@@ -125,7 +125,7 @@ def on_meta(network, batch):
 def test_a_shortlist_gives_the_same_with_fixed_shapes(variant):
     network, batch = toy.random_network(variant), toy.random_batch()
     expected = shortlisted_step(network, batch)
-    with ops.using(ops.cuda):
+    with ops.using(cuda):
         torch.testing.assert_close(shortlisted_step(network, batch), expected)
     assert shortlisted_step(*on_meta(network, batch)).shape == expected.shape
 
@@ -205,6 +205,6 @@ def test_a_kernel_that_is_wrong_or_does_not_build_is_named_once_and_not_used(fak
     queries, log_weights, table = (part.float() for part in mixture()[:3])
     inputs, before = (queries, log_weights.exp(), table), torch.get_rng_state()
     for _ in range(2):
-        torch.testing.assert_close(ops.cuda.mix_softmaxes(*inputs), plain.mix_softmaxes(*inputs))
+        torch.testing.assert_close(cuda.mix_softmaxes(*inputs), plain.mix_softmaxes(*inputs))
     assert [said in fault for fault in kernels.faults] == ([True, True] if said else [])
     assert torch.get_rng_state().equal(before)

@@ -13,9 +13,10 @@ from gpg.text.casing import Casing
 from gpg.text.segments import Segmented, segment, segment_pieces
 from gpg.text.tokenizer import LearnedTokenizer
 from gpg.text.traced_words import same_word, traced_word_spans
+from gpg.tracing.capitals import respell
 from gpg.tracing.forced import TeacherForcedScores, Window
 from gpg.tracing.posterior import pointing_mass
-from gpg.tracing.words import Origins, label_words, load_written, respell, save_written
+from gpg.tracing.words import Origins, label_words, load_written, save_written
 
 AWKWARD = [
     *("İstanbul", "İ", "ıI", "Straße", "ẞ", "ß", "ΟΔΟΣ", "ǅ", "ﬁn", "Zürich", "cafe\u0301", "東京"),

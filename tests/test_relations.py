@@ -1,6 +1,8 @@
+import lemminflect
 import pytest
 
 import gpg
+from gpg.text import english
 from gpg.text.segments import Words
 from gpg.text.traced_words import traced_word_spans
 from gpg.tracing.relations import abbreviations, relation
@@ -62,3 +64,10 @@ def test_only_edited_words_have_a_relation(trained):
         "form",
     ]
     assert source[slice(*result.words[2].source_span)] == "World"
+
+
+def test_lemmas_are_those_of_the_librarys_own_look_up():
+    lines, overrides = english._dictionary()
+    for word in {line.split(",")[0].lower() for line in lines[::20]} | {*overrides, "", "zork", "50,000"}:
+        theirs = lemminflect.getAllLemmas(word).values() if word else []
+        assert english.lemmas(word) == {lemma for found in theirs for lemma in found}, word

@@ -18,6 +18,7 @@ from gpg.decoding.steering import Steering
 from gpg.decoding.wishes import Wishes
 from gpg.model import ops
 from gpg.model.backbones.pretrained import borrow_tokenizer, load_backbone
+from gpg.model.ops import cuda
 from gpg.settings.schema import DecodeSettings
 from gpg.text.store import END, PAD
 
@@ -92,7 +93,7 @@ def test_it_runs_on_the_device_and_reads_once_in_eight_steps(variant):
     settings = DecodeSettings(min_length=9, max_length=15, whole_words=True, no_repeat_ngram=2)
     arguments = sources, settings, tokenizer, None, False, (each * 2)[: len(TEXTS)]
     expected = generate(network, *arguments)
-    with ops.using(ops.cuda), Elsewhere() as watch:
+    with ops.using(cuda), Elsewhere() as watch:
         assert_same(generate(put_there(network), *arguments), expected)
     # A model that can only copy may search again without whole copies.
     assert watch.reads <= (4 if variant == "pointer_gen" else 2)

@@ -3,6 +3,7 @@
 import pytest
 import toy
 from hypothesis import given
+from hypothesis import strategies as st
 from test_provenance import TEXTS, seeded
 
 from gpg.api.model import Model
@@ -14,7 +15,8 @@ from gpg.text.pairs import SPLITS, Pair, split_file, write_pairs
 from gpg.text.segments import Words
 from gpg.text.style import FILE, Style
 from gpg.text.traced_words import caseless, traced_word_spans
-from gpg.tracing.words import Summary, Word, respell
+from gpg.tracing.capitals import respell, spelled_untraced
+from gpg.tracing.words import Summary, Word
 from gpg.training.prepare.prepare import prepare_corpus
 
 SOURCE = "We map the flow of grain in Oslo, a study of an old mill's use of $k$ rules, and so do others."
@@ -133,3 +135,31 @@ def test_a_greek_symbol_and_tex_are_spelled_as_in_the_source(expected):
 
 def test_greek_text_gets_its_capitals():
     assert cased(corpus(SENTENCE), "Ο παλιός μύλος έκλεισε.", "μύλος έκλεισε") == "Μύλος έκλεισε"
+
+
+@pytest.mark.parametrize("styled", [True, False])
+@seeded
+@given(data=st.data())
+def test_a_summary_is_spelled_without_a_trace_only_as_every_trace_would_spell_it(styled, data):
+    words = st.lists(
+        st.sampled_from(["us", "US", "Us", "mill", "Mill", "$k$", "$K$", "k", ".", "of"]), max_size=8
+    )
+    read, written = (
+        Words(text, traced_word_spans(text))
+        for text in (" ".join(data.draw(words)), " ".join(data.draw(words)).lower())
+    )
+    pairs = corpus(SENTENCE)
+    capitals = Casing.learn(pairs), Style.learn(pairs) if styled else None
+    untraced = spelled_untraced(read, written, *capitals)
+    for _ in range(5):
+        traced = tuple(
+            Word(text, "copied", data.draw(st.sampled_from([None, *read.spans])), 1, span)
+            for text, span in zip(written.words(), written.spans, strict=True)
+        )
+        assert untraced in (None, respell(read, Summary(written.text, traced), *capitals).summary)
+
+
+@pytest.mark.parametrize(("source", "expected"), [("So the US fell.", "Then US"), ("So us and US.", None)])
+def test_only_a_word_with_two_spellings_needs_the_trace(source, expected):
+    pairs, texts = corpus(SENTENCE), (Words(text, traced_word_spans(text)) for text in (source, "then us"))
+    assert spelled_untraced(*texts, Casing.learn(pairs), Style.learn(pairs)) == expected

@@ -7,17 +7,17 @@ Both are chosen here, once, and nothing later asks what kind of model it is.
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 from pathlib import Path
 from typing import Self
 
 import torch
 
-from gpg.decoding.engine import EngineSearcher, suits_engine
 from gpg.decoding.search import Hypothesis
 from gpg.decoding.searcher import Search, Searcher, WrappedSearcher
+from gpg.model.architecture import Architecture
 from gpg.model.folder import TrainedModel
 from gpg.text.segments import Opening, openings, segment_pieces
-from gpg.tracing.evidence import EvidenceTracer
 from gpg.tracing.posterior import PosteriorTracer
 from gpg.tracing.tracer import Traced, Tracer
 from gpg.tracing.words import DecodedSummary, Summary
@@ -29,16 +29,11 @@ class Model:
         self.config, self.tokenizer, self.network = trained.config, trained.tokenizer, trained.network
         architecture = self.config.architecture
         self.is_slow = architecture is not None  # A transformer takes seconds for a batch.
-        self.tracer: Tracer = (
-            EvidenceTracer(trained, architecture) if architecture else PosteriorTracer(trained)
+        self.searcher, self.tracer = (
+            _for_transformer(trained, architecture)
+            if architecture
+            else (Searcher(trained), PosteriorTracer(trained))
         )
-        if not (architecture and self.config.generation):
-            self.searcher = Searcher(trained)
-        # A stored engine may not suit its model: release 211699e gave one to T5 and Pegasus too.
-        elif trained.engine and suits_engine(self.config) and self.network.device.type == "cpu":
-            self.searcher = EngineSearcher(trained, architecture, trained.engine)
-        else:
-            self.searcher = WrappedSearcher(trained, architecture)
 
     @classmethod
     def load(cls, folder: Path, device: torch.device | str = "cpu") -> Self:
@@ -48,11 +43,13 @@ class Model:
         """One summary per text, in order; a blank text gets a blank one. A label shows a progress bar."""
 
         def finish(sources: list[Opening], found: list[list[Hypothesis]]) -> list[DecodedSummary]:
-            if search.needs_words or search.n_best > 1 or self.tracer.respells:
-                return [one.decoded() for one in self._trace(search, sources, found)]
-            return [
-                self._untraced(source, best[0].tokens) for source, best in zip(sources, found, strict=True)
+            traces_all = search.needs_words or search.n_best > 1
+            done = [
+                None if traces_all else self._untraced(*both) for both in zip(sources, found, strict=True)
             ]
+            left = [one is None for one in done]
+            traced = iter(self._trace(search, list(compress(sources, left)), list(compress(found, left))))
+            return [one or next(traced).decoded() for one in done]
 
         return self.searcher.search(texts, search, finish, label)
 
@@ -68,9 +65,12 @@ class Model:
         traced = self.tracer.trace_own(sources, [one.pieces for one in written], self.config.decode)
         return [one.decoded() for one in traced]
 
-    def _untraced(self, source: Opening, pieces: list[int]) -> DecodedSummary:
-        summary = segment_pieces(self.tokenizer, pieces, source.plain).text
-        return DecodedSummary(Summary(summary, truncated=source.truncated), pieces)
+    def _untraced(self, source: Opening, found: list[Hypothesis]) -> DecodedSummary | None:
+        written = segment_pieces(self.tokenizer, found[0].tokens, source.plain)
+        text = self.tracer.spelled_untraced(source.plain, written)
+        return (
+            None if text is None else DecodedSummary(Summary(text, truncated=source.truncated), written.ids)
+        )
 
     def trace_each(
         self, search: Search, sources: list[Opening], found: list[list[Hypothesis]]
@@ -101,3 +101,17 @@ class Model:
                 first._replace(result=replace(first.result, score=score, alternatives=alternatives))
             )
         return firsts
+
+
+def _for_transformer(trained: TrainedModel, architecture: Architecture) -> tuple[Searcher, Tracer]:
+    # Imported here, so that an LSTM starts sooner.
+    from gpg.decoding.engine import EngineSearcher, suits_engine
+    from gpg.tracing.evidence import EvidenceTracer
+
+    tracer = EvidenceTracer(trained, architecture)
+    if not trained.config.generation:
+        return Searcher(trained), tracer
+    # A stored engine may not suit its model: release 211699e gave one to T5 and Pegasus too.
+    if trained.engine and suits_engine(trained.config) and trained.network.device.type == "cpu":
+        return EngineSearcher(trained, architecture, trained.engine), tracer
+    return WrappedSearcher(trained, architecture), tracer

@@ -7,7 +7,7 @@ import typer
 from gpg.cli import checking, models, project, texts, wrapping
 from gpg.commands import App
 from gpg.errors import ConfigError, terminal
-from gpg.startup import tune_process
+from gpg.startup import quick_exit, tune_process
 
 app = App(
     help="Summaries in which a word is copied, edited from a source word, or generated.",
@@ -32,9 +32,10 @@ app.command()(project.upgrade)
 def main() -> None:
     tune_process()
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
-    with terminal():
+    with terminal(), quick_exit():
         try:
-            sys.exit(app(standalone_mode=False))
+            if status := app(standalone_mode=False):
+                sys.exit(status)
         except typer.TyperException as error:
             if len(sys.argv) == 1:
                 sys.exit(error.format_message())

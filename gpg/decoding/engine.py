@@ -53,7 +53,8 @@ def convert_for_engine(name: str, folder: Path) -> Path:
 
 class EngineSearcher(WrappedSearcher):
     def __init__(self, model: TrainedModel, architecture: Architecture, folder: Path) -> None:
-        self.model, self.architecture, self.folder = model, architecture, folder
+        super().__init__(model, architecture)
+        self.folder = folder
 
     def read_files(self) -> None:
         """They are otherwise read at the first search."""

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from gpg.decoding.piece_keys import PieceKeys
 from gpg.decoding.pointing import pointing_odds
 from gpg.decoding.search import Hypothesis, Step, beam_search
 from gpg.decoding.steering import Steering
@@ -55,16 +56,18 @@ def generate(
     config: ModelConfig | None = None,
     half: bool = False,
     wishes: Sequence[Wishes] = (),
+    kept: PieceKeys | None = None,
 ) -> list[list[Hypothesis]]:
     """The best hypotheses for each padded source (B,S), best first. The sources may be on the host.
 
     Rules on words need the tokenizer, and so do `wishes`, of which a guided search has one for each source.
     A wrapped summarizer needs its config, to search as the library does.
     With `half`, a GPU runs a pretrained backbone in bf16. The heads and the scores stay in float32.
+    Searches that share `kept` make each piece's shortlist only once.
     """
     half = half and bool(network.backbone.pretrained())
     precision: Precision = partial(half_precision, network.device) if half else nullcontext
-    search = partial(_search, network, settings, tokenizer, config, precision)
+    search = partial(_search, network, settings, tokenizer, config, precision, kept or PieceKeys(network))
     whole_copies = settings.whole_words and type(network.pointer) is Copy
     found = search(source, whole_copies, wishes)
     # A narrow beam can be left with only a word that it must finish and may not repeat.
@@ -81,6 +84,7 @@ def _search(
     tokenizer: Tokenizer | None,
     config: ModelConfig | None,
     precision: Precision,
+    kept: PieceKeys,
     given: Tensor,
     whole_copies: bool,
     wishes: Sequence[Wishes],
@@ -95,10 +99,11 @@ def _search(
             copies = WholeCopies.begin(tokenizer, sources, source)
     with precision():
         memory = backbone.encode(source)
-    heads = shortlisted(network, settings.shortlist, pointing_odds(settings)) or network
+    short = shortlisted(network, settings.shortlist, pointing_odds(settings))
     # A lexical shortlist lists edits that start from nothing. Where nothing is pruned, the sum stays exact.
     lexical = settings.shortlist if settings.skip_mass and not backbone.edits_from_query else 0
-    keys, start = heads.keys(memory, lexical), torch.full_like(source[:, 0], backbone.start)
+    keys = short.keys(memory) if short else kept(memory, lexical)
+    start = torch.full_like(source[:, 0], backbone.start)
     nothing = torch.zeros_like(source[:, None], dtype=torch.float32)
     state = SearchState(memory, keys, backbone.begin(memory), nothing, copies)
     step = _stepper(network, settings, precision)

@@ -12,6 +12,7 @@ import regex
 import torch
 from torch import Tensor
 
+from gpg.decoding.word_rules import by_piece
 from gpg.errors import CONTROL
 from gpg.text.spelling import UNSPELLED
 from gpg.text.tokenizer import LearnedTokenizer, Tokenizer
@@ -77,7 +78,7 @@ def piece_texts(tokenizer: Tokenizer) -> list[str]:
 @lru_cache(maxsize=4)
 def shapes_of(tokenizer: Tokenizer, device: torch.device) -> Shapes:
     rows = (_shape(text, isinstance(tokenizer, LearnedTokenizer)) for text in piece_texts(tokenizer))
-    return Shapes._make(torch.tensor(column, device=device) for column in zip(*rows, strict=True))
+    return Shapes._make(by_piece(column, device) for column in zip(*rows, strict=True))
 
 
 def key_of(tokenizer: Tokenizer, pieces: Sequence[int]) -> tuple[int, int]:

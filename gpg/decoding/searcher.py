@@ -12,6 +12,7 @@ import numpy as np
 
 from gpg.decoding.enclosures import finished_pieces
 from gpg.decoding.generate import generate, padded_on_host
+from gpg.decoding.piece_keys import PieceKeys
 from gpg.decoding.search import Hypothesis
 from gpg.decoding.wishes import Wishes
 from gpg.errors import ConfigError
@@ -37,7 +38,7 @@ class Search(NamedTuple):
     n_best: int = 1
     minimum_yields: bool = False  # A source shorter than `min_length` then needs only half its own length.
     exact: bool = False  # Not by the engine, and in float32.
-    needs_words: bool = True  # If not, a transformer's summaries are left untraced, which halves the time.
+    needs_words: bool = True  # If not, summaries are traced only where their spelling needs it.
     fills_gpu: bool = True  # A GPU then takes as many texts as fit, whatever `batch_size` is.
     own_lengths: frozenset[str] = frozenset()  # Those that the user has not set, which give way to a guide.
     mends: bool = True  # Whether `whole_words` also finishes formulas and brackets.
@@ -52,7 +53,7 @@ class Searcher:
     no_dial = "this model cannot point"  # Why a model without a pointer refuses `pointing`.
 
     def __init__(self, model: TrainedModel) -> None:
-        self.model = model
+        self.model, self._kept = model, PieceKeys(model.network)
 
     def checked(self, search: Search) -> Search:
         """What a user asks for, as this model would run it."""
@@ -112,7 +113,9 @@ class Searcher:
         def work(rows: Rows) -> list[list[Hypothesis]]:
             some = padded_on_host(network, [sources[row] for row in rows])
             wishes = search.of_rows(rows).wishes
-            return generate(network, some, search.settings, tokenizer, config, not search.exact, wishes)
+            return generate(
+                network, some, search.settings, tokenizer, config, not search.exact, wishes, self._kept
+            )
 
         parts = safely(work, np.arange(len(sources)), network.device)
         return [hypotheses for _, found in parts for hypotheses in found]
@@ -127,7 +130,8 @@ class WrappedSearcher(Searcher):
     no_dial = "a wrapped model has no dial"
 
     def __init__(self, model: TrainedModel, architecture: Architecture) -> None:
-        self.model, self.architecture = model, architecture
+        super().__init__(model)
+        self.architecture = architecture
 
     def checked(self, search: Search) -> Search:
         most = self.architecture.most_summary
@@ -146,7 +150,7 @@ def _batches(lengths: np.ndarray, search: Search, size: int) -> list[tuple[Rows,
     minima = np.where(is_short, np.maximum(lengths // 2, 1), least) * (lengths > 0)
     return [
         (rows, minimum)
-        for minimum in np.unique(minima).tolist()
+        for minimum in sorted(set(minima.tolist()))
         for rows in by_length(lengths, np.flatnonzero(minima == minimum), size)
     ]
 

@@ -4,14 +4,17 @@ Both sets of words are tries, held as tensors. A hypothesis stands at the node o
 so a step needs nothing from the host.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple, Self
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from gpg.text.lexicon import Lexicon
+from gpg.decoding.word_rules import by_piece
+from gpg.text.store import Ragged
 from gpg.text.tokenizer import Pieces, Tokenizer
 
 
@@ -27,25 +30,29 @@ class Tries(NamedTuple):
     vocabulary: int
 
     @classmethod
-    def of(cls, lexicons: Sequence[Lexicon], vocabulary: int, device: torch.device) -> Self:
-        nodes: list[tuple[Lexicon, Pieces]] = [(lexicon, ()) for lexicon in lexicons]
-        keys, first_child, children, may_end = [-1] * len(nodes), [], [], []
-        for node, (lexicon, begun) in enumerate(nodes):  # The list grows, breadth first.
-            following = sorted(lexicon.after(begun))
-            first_child.append(len(nodes))
-            children.append(len(following) if begun else 0)
-            may_end.append(not begun or begun in lexicon.words)
-            for piece in following:
-                nodes.append((lexicon, (*begun, piece)))
-                keys.append(node * vocabulary + piece)
-        return cls(
-            torch.tensor([*keys, torch.iinfo(torch.long).max], device=device),
-            torch.tensor([*first_child, 0], device=device),
-            torch.tensor([*children, 0], device=device),
-            torch.tensor([*may_end, False], device=device),
-            max(children),
-            vocabulary,
-        )
+    def of(cls, lexicons: Sequence[Collection[Pieces]], vocabulary: int, device: torch.device) -> Self:
+        words, roots = Ragged.of(list(chain.from_iterable(lexicons))), len(lexicons)
+        lengths, longer = words.lengths(), np.arange(len(words.starts) - 1)
+        nodes = np.repeat(np.arange(roots), list(map(len, lexicons)))  # Where each word has got to.
+        levels = [np.full(roots, -1)]
+        for depth in range(lengths.max(initial=0)):
+            longer = longer[lengths[longer] > depth]
+            steps = nodes[longer] * vocabulary + words.values[words.starts[longer] + depth]
+            level, places = np.unique(steps, return_inverse=True)
+            nodes[longer] = sum(map(len, levels)) + places
+            levels.append(level)
+        keys = np.concatenate([*levels, [np.iinfo(np.int64).max]])
+        first_child = keys.searchsorted(np.arange(len(keys) + 1) * vocabulary)
+        children, may_end = np.diff(first_child), np.zeros(len(keys), bool)
+        children[:roots], may_end[:roots], may_end[nodes] = 0, True, True
+        parts = (torch.from_numpy(part).to(device) for part in (keys, first_child, children, may_end))
+        return cls._make([*parts, int(children.max()), vocabulary])
+
+    def first_pieces(self, roots: int) -> Tensor:
+        """1 on the pieces with which a word of each lexicon starts: (roots,1,V)."""
+        size = roots * self.vocabulary
+        marks = torch.zeros(size + 1, device=self.keys.device)
+        return marks.index_fill_(0, self.keys[roots:].clamp(max=size), 1)[:size].view(roots, 1, -1)
 
     def child(self, nodes: Tensor, pieces: Tensor) -> Tensor:
         wanted = nodes * self.vocabulary + pieces
@@ -61,10 +68,9 @@ class Tries(NamedTuple):
 
 
 @lru_cache(maxsize=4)
-def _known(words: frozenset[Pieces], vocabulary: int, device: torch.device) -> tuple[Tries, list[int]]:
-    """With the pieces that can start one of these words."""
-    lexicon = Lexicon(words)
-    return Tries.of([lexicon], vocabulary, device), list(lexicon.after(()))
+def _known(tokenizer: Tokenizer, words: frozenset[Pieces], device: torch.device) -> tuple[Tries, Tensor]:
+    """With the pieces that start no word (V,)."""
+    return Tries.of([words], len(tokenizer), device), ~by_piece(tokenizer.starts_word, device)
 
 
 class WholeWords(NamedTuple):
@@ -81,16 +87,12 @@ class WholeWords(NamedTuple):
         cls, tokenizer: Tokenizer, sources: Sequence[Sequence[int]], end: int, device: torch.device
     ) -> Self:
         """`sources` are without their end token."""
-        lexicons = [Lexicon(tokenizer.split(source)) for source in sources]
-        starts = torch.zeros(len(sources), 1, len(tokenizer))
-        known, first_pieces = _known(tokenizer.known_words, len(tokenizer), device)
-        starts[..., [end, *first_pieces]] = 1
-        for document, lexicon in enumerate(lexicons):
-            starts[document, 0, list(lexicon.after(()))] = 1
-        own = Tries.of(lexicons, len(tokenizer), device)
-        inner = ~torch.tensor(tokenizer.starts_word, device=device)
+        known, inner = _known(tokenizer, tokenizer.known_words, device)
+        own = Tries.of([tokenizer.split(source) for source in sources], len(tokenizer), device)
+        starts = torch.maximum(known.first_pieces(1), own.first_pieces(len(sources)))
+        starts[..., end] = 1
         roots = torch.arange(len(sources), device=device)[:, None]
-        return cls(known, own, inner, starts.to(device), roots, torch.zeros_like(roots), roots)
+        return cls(known, own, inner, starts, roots, torch.zeros_like(roots), roots)
 
     def restrict(self, probs: Tensor) -> None:
         """Zeroes in `probs` (B,T,V) what may not follow each hypothesis."""

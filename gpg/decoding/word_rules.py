@@ -4,19 +4,21 @@ Each zeroes in `probs` (B,T,V) the pieces that may not follow a hypothesis's `hi
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import compress
 from typing import Self
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from gpg.model import ops
 from gpg.settings.schema import DecodeSettings
-from gpg.text.lexicon import LONG_WORD
 from gpg.text.tokenizer import Tokenizer
+from gpg.text.words import LONG_WORD
 
 Rule = Callable[[Tensor, Tensor], None]
 
@@ -27,6 +29,11 @@ CLITICS = frozenset(["s", "t", "d", "m", "ll", "re", "ve"])
 _VOWEL = re.compile(r" (?!(?:and|are|as|at|in|is|it|of|on|or)$|eu|ew|onc?e)[aeio][a-z]")
 _CONSONANT = re.compile(r" (?:[bcdgjkpqtvwz][a-z]|[flmnrs][a-z]?[aeiou][a-z]{3})")
 _BARRED_AFTER = None, _VOWEL, _CONSONANT
+
+
+def by_piece(values: Sequence, device: torch.device) -> Tensor:
+    """NumPy reads a list as long as the vocabulary several times as quickly as PyTorch does."""
+    return torch.from_numpy(np.array(values)).to(device)
 
 
 def forbid(probs: Tensor, pieces: Tensor, where: Tensor) -> None:
@@ -45,7 +52,7 @@ class NoRepeatedWords:
     @classmethod
     def of(cls, tokenizer: Tokenizer, device: torch.device) -> Self:
         letters = [sum(map(str.isalpha, piece)) for piece in tokenizer.pieces()]
-        return cls(torch.tensor(tokenizer.starts_word, device=device), torch.tensor(letters, device=device))
+        return cls(by_piece(tokenizer.starts_word, device), by_piece(letters, device))
 
     def __call__(self, probs: Tensor, history: Tensor) -> None:
         if not (length := history.shape[-1]):
@@ -79,10 +86,10 @@ class NoOrphanClitics:
     def of(cls, tokenizer: Tokenizer, device: torch.device) -> Self:
         texts = [piece.strip() for piece in tokenizer.pieces()]
         breaks, apostrophes, clitics = (
-            torch.tensor([text in among for text in texts]) for among in (BREAKS, APOSTROPHES, CLITICS)
+            by_piece([text in among for text in texts], device) for among in (BREAKS, APOSTROPHES, CLITICS)
         )
-        clitics &= torch.tensor(tokenizer.starts_word)
-        return cls(breaks.to(device), apostrophes.to(device), clitics.nonzero()[:, 0].to(device))
+        clitics &= by_piece(tokenizer.starts_word, device)
+        return cls(breaks, apostrophes, clitics.nonzero()[:, 0])
 
     def __call__(self, probs: Tensor, history: Tensor) -> None:
         if not history.shape[-1]:
@@ -105,11 +112,13 @@ class ArticlesAgree:
         kinds = [{" a": 1, " an": 2}.get(piece, 0) for piece in pieces]
         allowed = [[not (barred and barred.match(piece)) for piece in pieces] for barred in _BARRED_AFTER]
         free = [piece[-1:].isalnum() or piece.endswith("\t") for piece in pieces]
-        return cls(*(torch.tensor(part, device=device) for part in (kinds, allowed, free)))
+        return cls(*(by_piece(part, device) for part in (kinds, allowed, free)))
 
     def __call__(self, probs: Tensor, history: Tensor) -> None:
         if history.shape[-1]:
-            probs *= self.allowed[self.kinds[history[..., -1]] * self.free[history[..., -2:-1]].all(-1)]
+            kinds = self.kinds[history[..., -1]] * self.free[history[..., -2:-1]].all(-1)
+            rows = ... if ops.fixed_shapes(probs.device) else kinds > 0  # Few follow an article.
+            probs[rows] *= self.allowed[kinds[rows]]
 
 
 def _no_blank_pieces(tokenizer: Tokenizer, device: torch.device) -> Rule:

@@ -21,6 +21,8 @@ from gpg.text.words import plain, word_spans, words
 
 # Pairs of a step and a source position in a CPU's batch, which bounds the memory of the exact sum.
 BATCH_ROWS = 16_000
+# A term that is surely under this share of a token's probability is too small for float32 to add to it.
+UNSEEN = 2**-26
 
 
 class Scored(NamedTuple):
@@ -39,7 +41,7 @@ def score_references(
 
     def sums_of(places: Rows) -> np.ndarray:
         batch = make_batch(store, rows[places], network.device)
-        likelihood = network(batch)
+        likelihood = network(batch, skip_below=UNSEEN)
         # The end token counts in perplexity, and never in pointing.
         end = network.backbone.end
         pointing = likelihood.pointing() * (batch.target != end)[..., None] * (batch.source != end)[:, None]

@@ -37,7 +37,8 @@ LSTM = "lstm"  # As prepare.backbone names it.
 
 
 class Settings(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    # A command uses few of them, so each builds its validator when it is first needed.
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
 
 class DownloadSettings(Settings):

@@ -1,10 +1,12 @@
 """Shows users' text as text, in a terminal, on a page or in a spreadsheet."""
 
 import re
-
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from typing import TYPE_CHECKING
 
 from gpg.errors import CONTROL, visible
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
 
 _SIGNED_NUMBER = re.compile(r"[-+][0-9]*\.?[0-9]+")
 
@@ -20,8 +22,10 @@ def inert_json(text: str) -> str:
     return CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
-def environment(package: str, html: bool) -> Environment:
+def environment(package: str, html: bool) -> "Environment":
     """For the templates of that package."""
+    from jinja2 import Environment, PackageLoader, StrictUndefined  # Plain output starts sooner without it.
+
     return Environment(
         loader=PackageLoader(package, "templates"),
         autoescape=html,

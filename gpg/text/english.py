@@ -2,8 +2,11 @@
 
 # ruff: noqa: SIM905
 
+import gzip
+from bisect import bisect_left
 from decimal import Decimal
-from functools import lru_cache
+from functools import cache, lru_cache
+from typing import Any
 
 from gpg.text.traced_words import folded
 from gpg.text.words import is_punctuation
@@ -57,6 +60,20 @@ def is_content(word: str) -> bool:
 @lru_cache(maxsize=100_000)
 def lemmas(word: str) -> frozenset[str]:
     """The dictionary forms of a lower-case word. Empty for a name, a function word or a foreign word."""
-    import lemminflect  # Only a trace with an edit needs it.
+    lines, overrides = _dictionary()
+    # A line is word,category,lemma/lemma. The hyphen is the character after the comma.
+    rows = (
+        line.split(",") for line in lines[bisect_left(lines, f"{word},") : bisect_left(lines, f"{word}-")]
+    )
+    found = {category.upper(): forms.split("/") for _, category, forms in rows} | overrides.get(word, {})
+    return frozenset(lemma.lower() for forms in found.values() for lemma in forms)
 
-    return frozenset(lemma for found in lemminflect.getAllLemmas(word).values() for lemma in found)
+
+@cache
+def _dictionary() -> tuple[list[str], dict[str, Any]]:
+    """LemmInflect's table as sorted lines, and its corrections. Its own look-up first parses all 80,000."""
+    from lemminflect import config
+    from lemminflect.codecs.OverridesCodec import OverridesCodec
+
+    with gzip.open(config.lemma_lu_fn, "rt", encoding="utf-8") as table:
+        return sorted(table.read().splitlines()), OverridesCodec.load(config.lemma_overrides_fn)

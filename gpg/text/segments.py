@@ -83,7 +83,7 @@ class Segmented(Words):
 def segment(
     tokenizer: Tokenizer, texts: Sequence[str], find_words: Callable[[str], list[Span]] = traced_word_spans
 ) -> list[Segmented]:
-    encoded = tokenizer.for_any_spelling.encode(texts)
+    encoded = (tokenizer if all(map(str.isascii, texts)) else tokenizer.for_any_spelling).encode(texts)
     return [
         _segmented(text, find_words(text), one.ids, one.word_spans)
         for text, one in zip(texts, encoded, strict=True)

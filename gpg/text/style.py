@@ -49,7 +49,7 @@ def _composed(text: str, span: Span) -> str:
     return unicodedata.normalize("NFC", text[slice(*span)])
 
 
-def _opens_sentence(text: str, span: Span) -> bool:
+def opens_sentence(text: str, span: Span) -> bool:
     gap = _GAP.match(text, 0, span[0])
     return gap.start() == 0 or _OPENING.search(gap[0]) is not None
 
@@ -163,7 +163,7 @@ class Style(Settings):
                 cased[word.number] = spelled
                 continue
             lower = _composed(source.text, origin).lower() if origin else word.text
-            inner = [span for span in in_source[lower] if not _opens_sentence(source.text, span)]
+            inner = [span for span in in_source[lower] if not opens_sentence(source.text, span)]
             # The very word that was copied says most, then the same word elsewhere, then the corpus.
             if inner:
                 spans = [origin] if origin and origin in inner else inner

@@ -7,6 +7,7 @@ emoji is one word, and a character that does not show neither splits a word nor 
 
 import unicodedata
 from decimal import Decimal
+from functools import lru_cache
 
 import regex
 
@@ -49,6 +50,7 @@ def traced_word_spans(text: str) -> list[Span]:
     return plain.as_given([found.span() for found in _WORD.finditer(plain.text)])
 
 
+@lru_cache(maxsize=100_000)
 def caseless(word: str) -> str:
     """Without its letter case, and with one encoding of its accents."""
     lower = word.replace(UNKNOWN_ALIAS, UNKNOWN).casefold()
@@ -56,6 +58,7 @@ def caseless(word: str) -> str:
     return unicodedata.normalize("NFC", lower).replace("i\u0307", "i")
 
 
+@lru_cache(maxsize=100_000)
 def folded(word: str) -> str:
     """What a copy shares with its source: all but case, typesetting, and a break at a line's end."""
     if not word.isascii():

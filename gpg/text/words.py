@@ -7,6 +7,8 @@ import regex
 LETTER = r"(?:(?![\p{Han}\p{Hiragana}\p{Katakana}])[\p{L}\p{M}\p{N}#])"
 # Gigaword's two spellings of an unknown word are one ordinary word, in training and in scoring.
 UNKNOWN, UNKNOWN_ALIAS = "UNK", "<unk>"
+# Letters of a word that decode.no_repeat_words blocks. The words that a sentence must repeat are shorter.
+LONG_WORD = 4
 
 _WORD = regex.compile(rf"{UNKNOWN_ALIAS}|{LETTER}+|\S")
 _ALPHANUMERIC = regex.compile(r"[\p{L}\p{N}#]")

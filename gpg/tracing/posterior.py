@@ -13,18 +13,18 @@ import numpy as np
 from gpg.model.folder import TrainedModel
 from gpg.settings.schema import EDITING, DecodeSettings
 from gpg.text.segments import Segmented, segment
+from gpg.tracing.capitals import respell, spelled_untraced
 from gpg.tracing.forced import TRACE_SKIP, Window, sum_by_word
 from gpg.tracing.likeness import equal_words
 from gpg.tracing.links import Links, TokenTrace, token_spans
 from gpg.tracing.tracer import Traced, Tracer
-from gpg.tracing.words import Summary, respell
+from gpg.tracing.words import Summary
 
 # In somebody else's summary, an edit that the model gives this probability keeps half of its mass.
 PLAUSIBLE_EDIT = 0.01
 
 
 class PosteriorTracer(Tracer):
-    respells = True
     no_link = 0.0
 
     def __init__(self, model: TrainedModel) -> None:
@@ -61,6 +61,9 @@ class PosteriorTracer(Tracer):
             np.copyto(links[window.pair][:, window.rows], found, where=log_probs > so_far)
             np.maximum(so_far, log_probs, out=so_far)
         return [Links(*pair.tolist()) for pair in links]
+
+    def spelled_untraced(self, source: Segmented, summary: Segmented) -> str | None:
+        return spelled_untraced(source, summary, self.model.casing, self.model.style)
 
     def _spelled(self, own: Traced) -> Summary:
         return respell(own.source, own.result, self.model.casing, self.model.style)

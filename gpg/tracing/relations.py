@@ -7,7 +7,6 @@ from functools import lru_cache
 from typing import Literal
 
 import regex
-import snowballstemmer
 
 from gpg.text.english import CALENDAR, FUNCTION_WORDS, NUMBER_WORDS, PEOPLES, lemmas
 from gpg.text.segments import Words
@@ -80,6 +79,8 @@ def _same_stem(*words: str) -> bool:
 
 @lru_cache(maxsize=100_000)
 def stem_of(word: str) -> str:
+    import snowballstemmer  # It loads every language, and only an edit needs it.
+
     return snowballstemmer.stemmer("english").stemWord(word)
 
 

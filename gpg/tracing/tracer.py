@@ -56,7 +56,6 @@ class Traced(NamedTuple):
 class Tracer(ABC):
     finds_sources = True
     learns = False  # Whether teaching (teaching.py) changes its labels.
-    respells = False  # Whether a summary of the model's own takes its spelling from the trace.
     summary_window = 512  # Pieces. A longer summary is forced in parts, each as if it were a whole one.
     no_link: float  # The score of a link that no window has shown.
 
@@ -140,6 +139,10 @@ class Tracer(ABC):
         is_short = max(Counter(pair for pair, *_ in places).values(), default=0) < MANY_WINDOWS
         windows = (Window(*places[index], forced) for index, forced in results)
         yield from progress_bar("trace", "part", iterable=windows, total=len(places), disable=is_short)
+
+    def spelled_untraced(self, source: Segmented, summary: Segmented) -> str | None:
+        """The text of a summary of the model's own. None if only a trace can say how it is spelled."""
+        return summary.text
 
     def _spelled(self, own: Traced) -> Summary:
         return own.result

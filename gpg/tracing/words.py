@@ -1,6 +1,5 @@
 """A traced summary: each word with its mode and its source."""
 
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,10 +8,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from pydantic import TypeAdapter
 
-from gpg.text.casing import Casing
-from gpg.text.segments import Segmented, Words
-from gpg.text.style import Style
-from gpg.text.traced_words import caseless, same_word
+from gpg.text.segments import Segmented
+from gpg.text.traced_words import same_word
 from gpg.text.words import Span
 from gpg.tracing.relations import Relation, relation
 
@@ -109,46 +106,3 @@ def label_words(source: Segmented, summary: Segmented, origins: Origins) -> Summ
         word = Word(text, mode, span, float(origins.probability[number]), summary.spans[number], support)
         words.append(word.related(source.text))
     return Summary(summary.text, tuple(words))
-
-
-def respell(source: Segmented, result: Summary, casing: Casing | None, style: Style | None = None) -> Summary:
-    """Gives an LSTM's words their letter case."""
-    if casing and style:
-        written = Words(result.summary, [word.summary_span for word in result.words])
-        copied_from = [word.source_span if _is_copy(word, source) else None for word in result.words]
-        texts = style.apply(source, written, copied_from, casing.spellings)
-    else:
-        texts = _without_style(source, result, casing)
-    summary, done = "", 0
-    words: list[Word] = []
-    for word, text in zip(result.words, texts, strict=True):
-        summary += result.summary[done : word.summary_span[0]] + text
-        span, done = (len(summary) - len(text), len(summary)), word.summary_span[1]
-        words.append(replace(word, text=text, summary_span=span).related(source.text))
-    return Summary(summary + result.summary[done:], tuple(words))
-
-
-def _is_copy(word: Word, source: Segmented) -> bool:
-    original = source.text[slice(*word.source_span)] if word.source_span else ""
-    return caseless(original) == caseless(word.text)
-
-
-def _without_style(source: Segmented, result: Summary, casing: Casing | None) -> list[str]:
-    """Copies get the letter case of their source, and other words their usual capitals."""
-    # The first word of the source has a capital whatever it is, so it says nothing about spelling.
-    in_source = {word.lower(): word for word in map(_composed, source.words()[1:])}
-    texts: list[str] = []
-    for word in result.words:
-        text = _composed(word.text)
-        if word.source_span and _is_copy(word, source):
-            text = _composed(source.text[slice(*word.source_span)])
-        elif casing:
-            text = in_source.get(text) or casing.spellings.get(text, text)
-            text = text[0].upper() + text[1:] if casing.capital_first and not texts else text
-        texts.append(text)
-    return texts
-
-
-def _composed(word: str) -> str:
-    """Texts that look the same get the same summary, however their accents are encoded."""
-    return unicodedata.normalize("NFC", word)

@@ -24,7 +24,7 @@ from torch import Tensor
 
 from gpg.errors import GpgError, TrainingError, first_line
 from gpg.model import ops
-from gpg.model.ops import kernels
+from gpg.model.ops import cuda, kernels
 from gpg.text.batches import StoredCandidates, make_batch
 from gpg.text.store import Rows, TokenStore
 from gpg.training.check import Differs, KeptCandidates, Trial, random_numbers_kept
@@ -55,7 +55,7 @@ class Gradients:
         objective, backbone, device = self.objective, self.objective.network.backbone, self.device
         if ops.is_too_old(device):
             self._say("The kernels need an A100 or a later card, so training takes the plain path.")
-        if ops.form_on(device) is not ops.cuda:
+        if ops.form_on(device) is not cuda:
             return "plain"
         path: Path = "kernels" if backbone.pretrained() else "graphs"
         if device.type in kernels.KERNEL_DEVICES:
@@ -121,7 +121,7 @@ class Gradients:
     def _safely(self, work: Callable[[], T], pairs: int) -> T:
         while True:
             try:
-                with ops.using(ops.cpu if self.path == "plain" else ops.cuda):
+                with ops.using(ops.cpu if self.path == "plain" else cuda):
                     return work()
             except torch.OutOfMemoryError:
                 fault = "ran out of memory"

@@ -18,9 +18,10 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from gpg.model.products import inner_products
-from gpg.model.softmax import largest, row_chunks, softmax_of
+from gpg.model.softmax import largest, softmax_of
 
 SAMPLED_TOKENS = 128
+CACHED_ROWS = 128  # The logits of so many rows, or the embeddings that they list, stay in a CPU's cache.
 
 
 class Shortlists(NamedTuple):
@@ -32,8 +33,8 @@ class Shortlists(NamedTuple):
 def shortlists(queries: Tensor, table: Tensor, size: int) -> Shortlists:
     """From each position's query for a state of zero: (R,E)."""
     parts = []
-    for rows in row_chunks(queries):
-        probs = softmax_of(queries[rows], table)
+    for some in queries.split(CACHED_ROWS):
+        probs = softmax_of(some, table)
         listed, tokens = largest(probs, min(size, len(table)))
         parts.append((tokens, listed, probs.scatter_(1, tokens, 0).sum(1)))
     tokens, listed, others = (torch.cat(part) for part in zip(*parts, strict=True))
@@ -43,9 +44,8 @@ def shortlists(queries: Tensor, table: Tensor, size: int) -> Shortlists:
 
 def listed_probs(queries: Tensor, table: Tensor, tokens: Tensor, log_others: Tensor) -> Tensor:
     """softmax(queries @ table.T) at each row's listed tokens: (R,E), (V,E), (R,L), (R,) -> (R,L)."""
-    listed = [
-        (queries[rows, None] @ F.embedding(tokens[rows], table).mT)[:, 0] for rows in row_chunks(queries)
-    ]
+    chunks = zip(queries[:, None].split(CACHED_ROWS), tokens.split(CACHED_ROWS), strict=True)
+    listed = [(some @ F.embedding(theirs, table).mT)[:, 0] for some, theirs in chunks]
     others = log_others + _log_mean_exp(queries, table)
     return torch.cat([torch.cat(listed), others[:, None]], dim=1).softmax(1)[:, :-1]
 

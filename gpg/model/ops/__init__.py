@@ -16,7 +16,7 @@ from types import ModuleType
 import torch
 from torch import Tensor
 
-from gpg.model.ops import cpu, cuda
+from gpg.model.ops import cpu
 from gpg.model.ops import plain as plain
 from gpg.model.ops.decoder import Decoder, DecoderState
 from gpg.settings.schema import Kernels
@@ -29,7 +29,11 @@ _forced: ModuleType | None = None
 def form_on(device: torch.device) -> ModuleType:
     if _forced:
         return _forced
-    return cpu if device.type == "cpu" or is_too_old(device) else cuda
+    if device.type == "cpu" or is_too_old(device):
+        return cpu
+    from gpg.model.ops import cuda  # Imported late, so that a CPU starts sooner.
+
+    return cuda
 
 
 def is_too_old(device: torch.device) -> bool:

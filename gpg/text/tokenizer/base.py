@@ -75,7 +75,7 @@ class Tokenizer(ABC):
     @cached_property
     def for_any_spelling(self) -> Self:
         """For users' texts. An accent has two encodings, and this reads both as the vocabulary has it."""
-        vocabulary = self._backend.get_vocab()
+        vocabulary = [piece for piece in self._backend.get_vocab() if not piece.isascii()]
         misfits = {
             form: sum(not unicodedata.is_normalized(form, piece) for piece in vocabulary)
             for form in ("NFC", "NFD")

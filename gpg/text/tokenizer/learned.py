@@ -31,7 +31,10 @@ class LearnedTokenizer(Tokenizer):
     def __init__(self, backend: tokenizers.Tokenizer) -> None:
         super().__init__(backend)
         self.lowercases = backend.normalizer.normalize_str("A") == "a"
-        self.blank = [piece for piece in range(len(_RESERVED), len(self)) if not self._token(piece)]
+        self._tokens = [backend.id_to_token(piece) for piece in range(len(self))]
+        self.blank = [piece for piece, token in enumerate(self._tokens) if token.startswith(_BLANK)]
+        for piece in self.blank:
+            self._tokens[piece] = ""
 
     @classmethod
     def train(cls, texts: Iterable[str], size: int, lowercase: bool) -> Self:
@@ -75,7 +78,7 @@ class LearnedTokenizer(Tokenizer):
         return trimmed
 
     def pieces(self) -> list[str]:
-        return [self._token(i) if i >= len(_RESERVED) else "" for i in range(len(self))]
+        return [""] * len(_RESERVED) + self._tokens[len(_RESERVED) :]
 
     def encode(self, texts: Sequence[str]) -> list[Encoded]:
         encoded = []
@@ -106,10 +109,6 @@ class LearnedTokenizer(Tokenizer):
             spaced, after_letter = written[-1] == "\t", bool(_LETTER.match(text[-1]))
         return words
 
-    def _token(self, piece: int) -> str:
-        token = self._backend.id_to_token(piece) or ""
-        return "" if token.startswith(_BLANK) else token
-
     def _bytes(self, piece: int) -> bytes:
-        token = self._token(piece)
+        token = self._tokens[piece]
         return bytes.fromhex(byte[1]) if (byte := _BYTE.fullmatch(token)) else token.encode()

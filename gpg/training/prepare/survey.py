@@ -9,10 +9,9 @@ import numpy as np
 
 from gpg.errors import DataError
 from gpg.settings.schema import ENGLISH, MULTILINGUAL
-from gpg.text.lexicon import LONG_WORD
 from gpg.text.pairs import load_pairs
 from gpg.text.tokenizer import LearnedTokenizer
-from gpg.text.words import is_punctuation, words
+from gpg.text.words import LONG_WORD, is_punctuation, words
 
 SAMPLE = 4000
 # About one word in six of English prose is among these, and hardly any of another language.
