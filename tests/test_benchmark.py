@@ -115,7 +115,8 @@ def test_the_benchmarks_paper_is_that_of_the_makefile():
     assert f"PAPER := {' '.join(hours.PAPER)}\n" in (Path(__file__).parents[1] / "Makefile").read_text()
 
 
-def test_trained_models_are_timed_and_compared_with_their_exact_summaries(trained, tmp_path):
+def test_trained_models_are_timed_and_compared_with_their_exact_summaries(trained, tmp_path, monkeypatch):
+    monkeypatch.setattr("gpg.evaluation.speed.trained.ROUNDS", 1)
     model = TrainedModel.load(trained("gpg"))
     torch.manual_seed(0)
     for weight in model.network.pointer.from_state.parameters():  # Edits that no shortlist foresees.
@@ -130,4 +131,6 @@ def test_trained_models_are_timed_and_compared_with_their_exact_summaries(traine
     rough, exact, copier = (result["cases"]["search"][name] for name in names)
     assert rough["equal_to_exact"] < exact["equal_to_exact"] == copier["equal_to_exact"] == 1
     assert rough["times_pointer_gen"] == rough["per_second"] / copier["per_second"]
+    assert list(result["cases"]) == ["search", "search_exact", "summarize_plain", "summarize", "command"]
+    assert all(figures["times_import"] > 0 for figures in result["cases"]["command"].values())
     assert "equal_to_exact" in suite.as_table(result)

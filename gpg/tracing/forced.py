@@ -24,9 +24,9 @@ from gpg.text.store import Rows
 Pieces = Sequence[Sequence[int]]
 
 # Tracing a summary leaves out terms under this share of a token's probability.
-TRACE_SKIP = 1e-3
+TRACE_SKIP = 3e-3
 # Pairs of a step and a source position in a CPU's batch, which bounds memory.
-BATCH_ROWS = 50_000
+BATCH_ROWS = 100_000
 
 
 class TeacherForcedScores(NamedTuple):

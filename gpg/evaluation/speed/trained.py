@@ -1,6 +1,8 @@
 """`gpgsum bench --model`: trained weights on real texts, with their own shortcuts and with none."""
 
-from collections.abc import Callable, Mapping, Sequence
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -11,51 +13,53 @@ from gpg.decoding.searcher import Search
 from gpg.errors import DataError
 from gpg.evaluation.speed.measure import in_turns, machine, search_path
 
-MOST_TEXTS = 400
-TRANSFORMER_TEXTS = 16
+MOST_TEXTS, TRANSFORMER_TEXTS = 256, 16
 ROUNDS = 5
+IMPORT, COMMAND = "import os, torch; os._exit(0)", "from gpg.cli import main; main()"
 
 
 def time_models(models: Mapping[str, Model], texts: Sequence[str]) -> dict[str, Any]:
-    """In documents a second. `search` is the beam search alone, and `summarize` also traces each word."""
+    """In documents a second. docs/speed.md explains each case."""
     if not texts:
         raise DataError("bench: every text is blank. Give another --file.")
     if any(model.is_slow for model in models.values()):
         texts = texts[:TRANSFORMER_TEXTS]
     device = next(iter(models.values())).network.device
-    own = {name: Options().search(model) for name, model in models.items()}
-    exact = {name: Options(exact=True).search(model) for name, model in models.items()}
+    pieces: dict[tuple[Model, bool], list[list[int]]] = {}
 
-    def speeds(work: Callable[..., object], searches: Mapping[str, Search], rounds: int) -> dict[str, float]:
-        works = {name: partial(work, model, texts, searches[name]) for name, model in models.items()}
-        return {name: len(texts) / taken for name, taken in in_turns(works, device, rounds).items()}
+    def search(model: Model, how: Search) -> None:
+        found = model.searcher.search(texts, how, lambda _, found: [best[0].tokens for best in found])
+        pieces[model, how.exact] = found
 
-    pieces: dict[tuple[int, Search], list[list[int]]] = {}
+    cases: dict[str, dict[str, dict[str, Any]]] = {}
+    for case, work in {
+        "search": search,
+        "search_exact": search,
+        "summarize_plain": lambda model, how: model.write(texts, how._replace(needs_words=False)),
+        "summarize": lambda model, how: model.write(texts, how),
+    }.items():
+        options, cases[case] = Options(exact=case == "search_exact"), {}
+        works = {name: partial(work, model, options.search(model)) for name, model in models.items()}
+        for name, taken in in_turns(works, device, 1 if options.exact else ROUNDS).items():
+            by_engine = isinstance(models[name].searcher, EngineSearcher) and not options.exact
+            path = "engine" if by_engine else search_path(device)
+            cases[case][name] = {"per_second": len(texts) / taken, "path": path}
 
-    def search_and_keep(model: Model, texts: Sequence[str], search: Search) -> None:
-        pieces[id(model), search] = model.searcher.search(
-            texts, search, lambda _, found: [best[0].tokens for best in found]
-        )
+    def start(*arguments: str) -> None:
+        line = " ".join(texts[0].split()).encode()
+        subprocess.run([sys.executable, "-c", *arguments], input=line, capture_output=True, check=True)
 
-    searching, exactly = speeds(search_and_keep, own, ROUNDS), speeds(search_and_keep, exact, 1)
-    cases: dict[str, dict[str, dict[str, Any]]] = {
-        case: {name: {"per_second": speed} for name, speed in found.items()}
-        for case, found in [
-            ("search", searching),
-            ("search_exact", exactly),
-            ("summarize", speeds(Model.write, own, ROUNDS)),
-        ]
-    }
+    summarize = COMMAND, "summarize", "--separator", "none", "--device", device.type, "--model"
+    works = {name: partial(start, *summarize, name) for name in models} | {"": partial(start, IMPORT)}
+    starts, cases["command"] = in_turns(works, device, ROUNDS), {}
     for name, model in models.items():
-        for case, systems in cases.items():
-            by_engine = isinstance(model.searcher, EngineSearcher) and case != "search_exact"
-            systems[name]["path"] = "engine" if by_engine else search_path(device)
-        pairs = zip(pieces[id(model), own[name]], pieces[id(model), exact[name]], strict=True)
-        cases["search"][name]["equal_to_exact"] = sum(ours == theirs for ours, theirs in pairs) / len(texts)
-        cases["search"][name]["times_exact"] = searching[name] / exactly[name]
-    if copier := next(
-        (name for name, model in models.items() if model.config.variant == "pointer_gen"), None
-    ):
+        own = cases["search"][name]
+        pairs = zip(pieces[model, False], pieces[model, True], strict=True)
+        own["equal_to_exact"] = sum(ours == theirs for ours, theirs in pairs) / len(texts)
+        own["times_exact"] = own["per_second"] / cases["search_exact"][name]["per_second"]
+        cases["command"][name] = {"per_second": 1 / starts[name], "path": own["path"]}
+        cases["command"][name] |= {"ms": 1000 * starts[name], "times_import": starts[name] / starts[""]}
+    for copier in [name for name, model in models.items() if model.config.variant == "pointer_gen"][:1]:
         for systems in cases.values():
             for figures in systems.values():
                 figures["times_pointer_gen"] = figures["per_second"] / systems[copier]["per_second"]

@@ -11,17 +11,19 @@ of the vocabulary have moved since. This has no bound on its error. It is exact 
 Shapes: R rows, L listed tokens, V vocabulary, E embedding.
 """
 
+import warnings
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
 from gpg.model.products import inner_products
 from gpg.model.softmax import largest, softmax_of
 
-SAMPLED_TOKENS = 128
-CACHED_ROWS = 128  # The logits of so many rows, or the embeddings that they list, stay in a CPU's cache.
+SAMPLED_TOKENS = 64
+CACHED_ROWS = 128  # The logits of so many rows stay in a CPU's cache.
+
+warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta", module=__name__)
 
 
 class Shortlists(NamedTuple):
@@ -44,10 +46,12 @@ def shortlists(queries: Tensor, table: Tensor, size: int) -> Shortlists:
 
 def listed_probs(queries: Tensor, table: Tensor, tokens: Tensor, log_others: Tensor) -> Tensor:
     """softmax(queries @ table.T) at each row's listed tokens: (R,E), (V,E), (R,L), (R,) -> (R,L)."""
-    chunks = zip(queries[:, None].split(CACHED_ROWS), tokens.split(CACHED_ROWS), strict=True)
-    listed = [(some @ F.embedding(theirs, table).mT)[:, 0] for some, theirs in chunks]
+    starts = torch.arange(len(tokens) + 1, device=tokens.device) * tokens.shape[1]
+    zeros, shape = queries.new_zeros(tokens.numel()), (len(tokens), len(table))
+    wanted = torch.sparse_csr_tensor(starts, tokens.flatten(), zeros, shape, check_invariants=False)
+    listed = torch.sparse.sampled_addmm(wanted, queries, table.T).values().view(tokens.shape)
     others = log_others + _log_mean_exp(queries, table)
-    return torch.cat([torch.cat(listed), others[:, None]], dim=1).softmax(1)[:, :-1]
+    return torch.cat([listed, others[:, None]], dim=1).softmax(1)[:, :-1]
 
 
 def _log_mean_exp(queries: Tensor, table: Tensor) -> Tensor:
