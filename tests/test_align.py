@@ -126,17 +126,17 @@ def test_elmos_fast_form_gives_the_plain_ones_candidates(elmo_cache, monkeypatch
     assert was_fast and (found == expected)[expected >= 0].double().mean() >= share
 
 
-@pytest.mark.parametrize(
-    ("spoil", "said"),
-    [(lambda x: 1.1 * x, "differs"), (lambda x: x * torch.nan, "differs"), (lambda x: x.view(7), "failed")],
-)
-def test_the_plain_form_aligns_where_the_fast_one_is_wrong(elmo_cache, monkeypatch, spoil, said):
-    right, warned = Elmo.padded_layers, []
-    monkeypatch.setattr(Elmo, "padded_layers", lambda *arguments: spoil(right(*arguments)))
-    monkeypatch.setattr(encoders.log, "warning", lambda _, fault: warned.append(fault))
+@pytest.mark.parametrize("factor", [1.1, torch.nan])
+def test_float32_aligns_where_half_precision_is_wrong(elmo_cache, monkeypatch, factor):
+    right, warned = Elmo.layers, []
+
+    def spoiled(elmo, sentences, *half):
+        return [layers * (factor if half else 1) for layers in right(elmo, sentences)]
+
+    monkeypatch.setattr(Elmo, "layers", spoiled)
+    monkeypatch.setattr(encoders.log, "warning", warned.append)
     found, was_fast = elmo_cache(fast=True)
-    assert not was_fast and torch.equal(found, elmo_cache(fast=False)[0])
-    assert len(warned) == 1 and warned[0].startswith(said)
+    assert not was_fast and torch.equal(found, elmo_cache(fast=False)[0]) and len(warned) == 1
 
 
 def test_only_a_gpu_that_may_use_our_kernels_gets_elmos_fast_form(tmp_path):

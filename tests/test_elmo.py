@@ -131,16 +131,6 @@ def test_vectors_are_on_the_chosen_device(folder: Path) -> None:
     assert {(each.device.type, each.dtype) for each in layers} == {(device.type, torch.float32)}
 
 
-@pytest.mark.parametrize(("dtype", "error"), [(torch.float32, 1e-4), (torch.float16, 5e-2)])
-def test_the_fast_form_equals_the_plain_twin(
-    folder: Path, elmo: Elmo, dtype: torch.dtype, error: float
-) -> None:
-    padded = elmo.padded_layers(SENTENCES, dtype)
-    found = [padded[:, row, : len(words)] for row, words in enumerate(SENTENCES)]
-    assert_close(found, [plain_layers(folder, words) for words in SENTENCES], atol=error, rtol=0)
-    assert elmo.padded_layers([[], []], dtype).shape == (3, 2, 0, 16)
-
-
-def test_the_fast_form_reads_nothing_from_the_device(folder: Path) -> None:
-    padded = Elmo(folder, torch.device("meta")).padded_layers(SENTENCES, torch.float16)
-    assert (padded.shape, padded.dtype) == ((3, len(SENTENCES), len(A), 16), torch.float32)
+def test_half_precision_is_near_the_plain_twin(folder: Path, elmo: Elmo) -> None:
+    expected = [plain_layers(folder, words) for words in SENTENCES]
+    assert_close(elmo.layers(SENTENCES, torch.float16), expected, atol=5e-2, rtol=0)

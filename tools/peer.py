@@ -19,6 +19,7 @@ import numpy as np
 import torch
 
 from gpg.decoding.generate import generate
+from gpg.decoding.piece_keys import PieceKeys
 from gpg.errors import ConfigError, TrainingError
 from gpg.evaluation.speed.measure import seconds
 from gpg.files import read_json
@@ -80,9 +81,12 @@ def time_ours(model: TrainedModel, work: Work, candidates: Candidates | None = N
     """Decodes first, because training then changes the weights."""
     network, edit = model.network, model.config.edit
     pairs, sources = work.prepared.tokens("train"), work.prepared.tokens("validation").sources
+    kept = PieceKeys(network)  # As a loaded model has.
 
     def search(rows: np.ndarray) -> None:
-        generate(network, torch.from_numpy(sources.padded(rows, PAD)), work.decode, model.tokenizer)
+        generate(
+            network, torch.from_numpy(sources.padded(rows, PAD)), work.decode, model.tokenizer, kept=kept
+        )
 
     def decode() -> None:
         each_batch(search, by_length(sources.lengths(), work.documents, work.decode.batch_size), CPU)

@@ -10,7 +10,6 @@ import torch
 from torch import Tensor
 
 from gpg.decoding.piece_keys import PieceKeys
-from gpg.decoding.pointing import pointing_odds
 from gpg.decoding.search import Hypothesis, Step, beam_search
 from gpg.decoding.steering import Steering
 from gpg.decoding.whole_copies import WholeCopies
@@ -23,7 +22,7 @@ from gpg.model.device import half_precision
 from gpg.model.heads.base import Keys
 from gpg.model.heads.copy import Copy
 from gpg.model.mixture import Mixture, attention_overlap
-from gpg.model.shortlist import shortlisted
+from gpg.model.shortlist import Shortlisted, shortlisted
 from gpg.settings.schema import DecodeSettings
 from gpg.text.store import Ragged
 from gpg.text.tokenizer import Tokenizer
@@ -99,14 +98,14 @@ def _search(
             copies = WholeCopies.begin(tokenizer, sources, source)
     with precision():
         memory = backbone.encode(source)
-    short = shortlisted(network, settings.shortlist, pointing_odds(settings))
+    short = shortlisted(network, settings.shortlist, settings.pointing_odds)
     # A lexical shortlist lists edits that start from nothing. Where nothing is pruned, the sum stays exact.
     lexical = settings.shortlist if settings.skip_mass and not backbone.edits_from_query else 0
     keys = short.keys(memory) if short else kept(memory, lexical)
     start = torch.full_like(source[:, 0], backbone.start)
     nothing = torch.zeros_like(source[:, None], dtype=torch.float32)
     state = SearchState(memory, keys, backbone.begin(memory), nothing, copies)
-    step = _stepper(network, settings, precision)
+    step = _stepper(network, short or network, settings, precision)
     rules = word_rules(tokenizer, settings, source.device) if tokenizer else []
     steering = Steering(wishes, tokenizer, source.device) if wishes and tokenizer else None
     search = partial(beam_search, step, state, start, backbone.end, settings, words, rules, steering=steering)
@@ -115,20 +114,21 @@ def _search(
     return search()
 
 
-def _stepper(network: Mixture, settings: DecodeSettings, precision: Precision) -> Step[SearchState]:
+def _stepper(
+    network: Mixture, heads: Mixture | Shortlisted, settings: DecodeSettings, precision: Precision
+) -> Step[SearchState]:
     backbone = network.backbone
-    heads = shortlisted(network, settings.shortlist, pointing_odds(settings)) or network
 
     def step(last: Tensor, state: SearchState) -> tuple[Tensor, SearchState]:
         with precision():
             readout, decoder = backbone.step(state.memory, last, state.decoder)
         probs = heads.distribution(
-            state.memory, state.keys, readout, settings.skip_mass, pointing_odds(settings)
+            state.memory, state.keys, readout, settings.skip_mass, settings.pointing_odds
         )
         probs[..., backbone.pad] = 0
         attention = readout.log_attention.exp()
         if state.copies:
-            pointing = network.log_gate(readout, pointing_odds(settings))[1].exp()[..., None] * attention
+            pointing = network.log_gate(readout, settings.pointing_odds)[1].exp()[..., None] * attention
             state = state._replace(copies=state.copies.restrict(probs, pointing, last))
         if settings.coverage_penalty:
             probs *= (-settings.coverage_penalty * attention_overlap(attention, state.coverage)).exp()[

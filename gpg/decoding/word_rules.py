@@ -4,7 +4,7 @@ Each zeroes in `probs` (B,T,V) the pieces that may not follow a hypothesis's `hi
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import compress
@@ -12,6 +12,7 @@ from typing import Self
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -31,7 +32,7 @@ _CONSONANT = re.compile(r" (?:[bcdgjkpqtvwz][a-z]|[flmnrs][a-z]?[aeiou][a-z]{3})
 _BARRED_AFTER = None, _VOWEL, _CONSONANT
 
 
-def by_piece(values: Sequence, device: torch.device) -> Tensor:
+def by_piece(values: ArrayLike, device: torch.device) -> Tensor:
     """NumPy reads a list as long as the vocabulary several times as quickly as PyTorch does."""
     return torch.from_numpy(np.array(values)).to(device)
 
@@ -85,11 +86,9 @@ class NoOrphanClitics:
     @classmethod
     def of(cls, tokenizer: Tokenizer, device: torch.device) -> Self:
         texts = [piece.strip() for piece in tokenizer.pieces()]
-        breaks, apostrophes, clitics = (
-            by_piece([text in among for text in texts], device) for among in (BREAKS, APOSTROPHES, CLITICS)
-        )
-        clitics &= by_piece(tokenizer.starts_word, device)
-        return cls(breaks, apostrophes, clitics.nonzero()[:, 0])
+        breaks, apostrophes = ([text in among for text in texts] for among in (BREAKS, APOSTROPHES))
+        clitics = np.flatnonzero(np.array([text in CLITICS for text in texts]) & tokenizer.starts_word)
+        return cls(*(by_piece(part, device) for part in (breaks, apostrophes, clitics)))
 
     def __call__(self, probs: Tensor, history: Tensor) -> None:
         if not history.shape[-1]:

@@ -7,7 +7,6 @@ from typing import get_args
 import numpy as np
 
 from gpg.api.model import Model
-from gpg.decoding.pointing import pointing_odds
 from gpg.evaluation.analysis import EditCount, EditKind, Edits, Replacement
 from gpg.text.pairs import Pair
 from gpg.text.segments import Segmented, openings, segment_pieces
@@ -104,7 +103,7 @@ def replace_words(model: Model, texts: Sequence[str], written: Sequence[DecodedS
         targets += [written[row].pieces[: steps[-1].stop]] * 3
 
     found = np.zeros((len(steps), 3))
-    for index, forced in force(model.network, sources, targets, pointing_odds(model.config.decode)):
+    for index, forced in force(model.network, sources, targets, model.config.decode.pointing_odds):
         found.flat[index] = 100 * np.exp(forced.log_probs[steps[index // 3]].sum())
     return [Replacement(intact=a, source_word=b, random_word=c) for a, b, c in found.round(4).tolist()]
 

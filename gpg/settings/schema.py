@@ -1,5 +1,6 @@
 """Typed, frozen settings of each stage. docs/params.md explains each."""
 
+import math
 from collections.abc import Collection
 from difflib import get_close_matches
 from typing import Annotated, Any, Literal, Self, TypeVar, get_args
@@ -119,6 +120,11 @@ class DecodeSettings(Settings):
         if self.min_length > self.max_length:
             raise ValueError(f"min_length {self.min_length} is above max_length {self.max_length}")
         return self
+
+    @property
+    def pointing_odds(self) -> float:
+        """What is added to the gate's log-odds of pointing."""
+        return math.inf if self.source_only else self.pointing
 
 
 class EvaluateSettings(Settings):

@@ -10,7 +10,6 @@ import numpy as np
 import torch
 
 from gpg.decoding.generate import padded
-from gpg.decoding.pointing import pointing_odds
 from gpg.model.folder import TrainedModel
 from gpg.settings.schema import EDITING
 from gpg.text.words import Span
@@ -66,7 +65,7 @@ def explain(traced: Traced, writer: TrainedModel | None = None) -> list[Explaine
 def _edits_weighed(model: TrainedModel, traced: Traced) -> dict[int, list[Edit]]:
     """By the number of each word that has a source."""
     source, summary = model.tokenizer.closed(traced.source.ids), traced.summary
-    ((_, forced),) = force(model.network, [source], [summary.ids], pointing_odds(model.config.decode))
+    ((_, forced),) = force(model.network, [source], [summary.ids], model.config.decode.pointing_odds)
     sourced = {number: word for number, word in enumerate(traced.result.words) if word.source_span}
 
     # Each piece of a word points at the piece of its source word that it most likely came from.

@@ -18,7 +18,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpg.decoding.pointing import pointing_odds
 from gpg.errors import DataError
 from gpg.model.folder import TrainedModel
 from gpg.progress import progress_bar
@@ -135,7 +134,7 @@ class Tracer(ABC):
         read = [model.tokenizer.closed(source.ids) for *_, source in places]
         written = [model.tokenizer.closed(summary.ids) for *_, summary, _ in places]
         skip = TRACE_SKIP if settings.skip_mass else 0
-        results = force(model.network, read, written, pointing_odds(settings), skip, settings.shortlist)
+        results = force(model.network, read, written, settings.pointing_odds, skip, settings.shortlist)
         is_short = max(Counter(pair for pair, *_ in places).values(), default=0) < MANY_WINDOWS
         windows = (Window(*places[index], forced) for index, forced in results)
         yield from progress_bar("trace", "part", iterable=windows, total=len(places), disable=is_short)

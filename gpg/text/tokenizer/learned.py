@@ -31,7 +31,7 @@ class LearnedTokenizer(Tokenizer):
     def __init__(self, backend: tokenizers.Tokenizer) -> None:
         super().__init__(backend)
         self.lowercases = backend.normalizer.normalize_str("A") == "a"
-        self._tokens = [backend.id_to_token(piece) for piece in range(len(self))]
+        self._tokens = [backend.id_to_token(piece) or "" for piece in range(len(self))]
         self.blank = [piece for piece, token in enumerate(self._tokens) if token.startswith(_BLANK)]
         for piece in self.blank:
             self._tokens[piece] = ""

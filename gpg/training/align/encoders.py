@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
-from gpg.errors import ConfigError, first_line
+from gpg.errors import ConfigError
 from gpg.model.backbones.pretrained import load_encoder
 from gpg.model.frozen import TransformerEncoder, Units, padded_spans
 from gpg.settings.schema import EncoderSettings, Kernels
@@ -18,11 +18,10 @@ from gpg.text.words import word_spans
 log = logging.getLogger(__name__)
 
 Encoder = Callable[[Sequence[str]], Units]
-Sentences = Sequence[Sequence[str]]
 
 # ELMo's states are clipped, so float16 holds them, and it rounds by an eighth of what bf16 does.
 ELMO_HALF = torch.float16
-# How far the fast form's vectors may be from the plain one's, as a share of their norm.
+# How far its vectors may then be from those in float32, as a share of their norm.
 ELMO_TOLERANCE, CHECKED_SENTENCES = 0.02, 8
 
 
@@ -53,7 +52,7 @@ def open_encoder(
 class ElmoEncoder:
     """The mean of ELMo's word layer and its first `depth` LSTM layers.
 
-    The `fast` form is first compared with the plain one, which takes over if they differ.
+    If it is `fast`, its products are in half precision, unless that gives other vectors for its first texts.
     """
 
     def __init__(self, elmo: Any, depth: int | None, fast: bool = False) -> None:
@@ -66,27 +65,16 @@ class ElmoEncoder:
             [text[start:end] for start, end in words] for text, words in zip(texts, spans, strict=True)
         ]
         if self.fast and not self.checked:
-            if fault := self._fault(sentences[-CHECKED_SENTENCES:]):
-                log.warning("ELMo's fast form %s, so the plain one aligns, in float32.", fault)
-            self.fast, self.checked = not fault, True
-        vectors = self._fast(sentences) if self.fast else self._plain(sentences)
+            found, expected = (self._vectors(sentences[-CHECKED_SENTENCES:], half) for half in (True, False))
+            self.fast, self.checked = (
+                bool((found - expected).norm() <= ELMO_TOLERANCE * expected.norm()),
+                True,
+            )
+            if not self.fast:
+                log.warning("ELMo gives other vectors in half precision, so it aligns in float32.")
+        vectors = self._vectors(sentences, self.fast)
         return Units(vectors, padded_spans(spans, vectors.device))
 
-    def _plain(self, sentences: Sentences) -> Tensor:
-        means = [layers[self.layers].mean(0) for layers in self.elmo.layers(sentences)]
-        return pad_sequence(means, batch_first=True)
-
-    def _fast(self, sentences: Sentences) -> Tensor:
-        return self.elmo.padded_layers(sentences, ELMO_HALF)[self.layers].mean(0)
-
-    def _fault(self, sentences: Sentences) -> str | None:
-        expected = self._plain(sentences)
-        try:
-            found = self._fast(sentences)
-        except torch.OutOfMemoryError:
-            raise
-        except RuntimeError as error:
-            return f"failed ({first_line(error)})"
-        is_word = expected.any(-1, keepdim=True)
-        is_close = (found * is_word - expected).norm() <= ELMO_TOLERANCE * expected.norm()
-        return None if is_close else "differs from the plain one"
+    def _vectors(self, sentences: Sequence[Sequence[str]], half: bool) -> Tensor:
+        found = self.elmo.layers(sentences, ELMO_HALF) if half else self.elmo.layers(sentences)
+        return pad_sequence([layers[self.layers].mean(0) for layers in found], batch_first=True)
