@@ -13,8 +13,7 @@ from gpg.evaluation.faithfulness import unsupported_counts
 from gpg.text.traced_words import traced_word_spans
 from gpg.tracing.checking.checker import DOUBT, check
 from gpg.tracing.checking.corrections import MOST_SWAPS
-from gpg.tracing.checking.entailment import Entailment
-from gpg.tracing.checking.language import unknown_language
+from gpg.tracing.checking.entailment import Entailment, unknown_language
 from gpg.tracing.checking.passages import PASSAGE_WORDS
 from gpg.tracing.checking.results import shown_risk, verdict_of
 from tools.changed_sentences import CHANGES
@@ -32,9 +31,7 @@ GERMAN = "Die Brücke wurde nach dem Hochwasser nicht beschädigt, sagte die Bü
     ("sentence", "reason"),
     [
         ("Crews rescued 14 people.", "the source says 40, not 14"),
-        ("Crews rescued nine people.", "the source says 40, not nine"),
         ("A flood closed the valley road on Friday.", "the source says Monday, not Friday"),
-        ("Repairs are led by Anna Keller.", "the source says Tom Rivers, not Anna Keller"),
         ("The bridge was damaged.", 'the source denies "damaged", and the summary does not'),
         ("The school will not open.", 'the summary denies "open", and the source does not'),
         ("The school won’t open.", 'the summary denies "open", and the source does not'),
@@ -49,17 +46,18 @@ def test_a_correction_is_a_reason_only_if_the_model_confirms_it(sentence, reason
     assert confirmed.risk > doubted.risk
 
 
-def test_a_finding_that_is_given_to_another_author_is_corrected():
+def test_a_finding_that_is_given_to_another_author_is_read_whole_and_doubted():
     source = "Okafor et al. (2011) saw the dye fade. Lind et al. (2017) saw it hold."
-    (found,) = checked(source, "Lind et al. (2011) saw the dye fade.", Literal()).sentences
-    assert found.reasons[0] == "the source says Okafor, not Lind"
+    assert checked(source, "Lind et al. (2011) saw the dye fade.", Literal()).sentences[0].reasons == (
+        DOUBT.text,
+    )
 
 
 def test_only_a_doubted_sentence_costs_more_passes_and_only_a_few():
     source = " ".join(f"Boat {number} rescued {number + 20} people." for number in range(20))
     trusting, doubting = Judge(-1.0), Judge(1.0)
     for judge in (trusting, doubting):
-        checked(source, "Boat 99 rescued 98 people.", judge)
+        checked(source, "Boat 99 rescued 98 people, and boat 97 rescued 96 people.", judge)
     assert (len(trusting.asked), len(doubting.asked)) == (1, 1 + MOST_SWAPS)
 
 
@@ -119,14 +117,20 @@ def test_a_figure_that_the_source_lacks_is_unsupported_whatever_the_model_says(e
     assert (found.verdict, found.reasons) == ("unsupported", (f'the source does not have "{new}"',))
 
 
-def test_a_denial_in_other_words_is_never_called_a_change():
-    (found,) = checked("The driver denies any fault.", "The driver has no fault.", Contrary()).sentences
-    assert found.reasons == (DOUBT.text,)
-
-
-def test_a_denial_of_something_else_is_never_called_a_change():
-    (found,) = checked("The debt has not been paid.", "The farm has been sold.", Contrary()).sentences
-    assert found.reasons == (DOUBT.text,)
+@pytest.mark.parametrize(
+    ("source", "summary"),
+    [
+        ("Mayor Anna Keller opened the new school for Tom.", "Mayor Tom opened the new school."),
+        ("Lind joined the club in 2005 and left it in the spring of 2011.", "Lind retired in 2011."),
+        ("The rowers won gold in 2008, and again in a third final.", "The rowers won a third gold."),
+        ("The driver denies any fault.", "The driver has no fault."),
+        ("The debt has not been paid.", "The farm has been sold."),
+        ("No doctor came to the farm.", "A doctor lives in the town."),
+    ],
+    ids=["name", "other fact", "digits for a word", "other denial", "other thing denied", "no before a noun"],
+)
+def test_what_may_be_no_change_gets_no_correction_whatever_the_model_says(source, summary):
+    assert checked(source, summary, Contrary()).sentences[0].reasons == (DOUBT.text,)
 
 
 def test_a_number_of_thousands_of_digits_is_a_word_like_any():
@@ -135,11 +139,11 @@ def test_a_number_of_thousands_of_digits_is_a_word_like_any():
 
 
 def test_a_word_broken_at_a_lines_end_is_read_whole_and_marked_as_given():
-    source, judge = "The coun-\ncil met in Easter-\nbrook after the ﬁre.", Literal()
-    (found,) = checked(source, "The council met in Northgate.", judge).sentences
-    assert judge.asked[0][0] == "The council met in Easterbrook after the fire."
-    assert found.reasons[0] == "the source says Easterbrook, not Northgate"
-    assert source[slice(*found.findings[0].source_span)] == "Easter-\nbrook"
+    source, judge = "The coun-\ncil met on Wednes-\nday after the ﬁre.", Literal()
+    (found,) = checked(source, "The council met on Monday.", judge).sentences
+    assert judge.asked[0][0] == "The council met on Wednesday after the fire."
+    assert found.reasons[0] == "the source says Wednesday, not Monday"
+    assert source[slice(*found.findings[0].source_span)] == "Wednes-\nday"
 
 
 def test_a_rows_result_does_not_depend_on_the_rows_beside_it(tmp_path):

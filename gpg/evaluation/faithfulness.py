@@ -15,8 +15,7 @@ from gpg.progress import progress_bar
 from gpg.text.sentences import marks_to_lines
 from gpg.text.store import chunks
 from gpg.text.words import is_punctuation
-from gpg.tracing.checking.entailment import Entailment
-from gpg.tracing.checking.language import unknown_language
+from gpg.tracing.checking.entailment import Entailment, unknown_language
 from gpg.tracing.checking.passages import Source, readable, whole_sentences
 
 log = logging.getLogger(__name__)

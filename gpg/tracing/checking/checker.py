@@ -13,8 +13,7 @@ from gpg.text.sentences import sentence_spans
 from gpg.text.traced_words import folded
 from gpg.tracing.checking.claims import Claim, claims
 from gpg.tracing.checking.corrections import corrections
-from gpg.tracing.checking.entailment import Entailment
-from gpg.tracing.checking.language import unknown_language
+from gpg.tracing.checking.entailment import Entailment, unknown_language
 from gpg.tracing.checking.particulars import lacking
 from gpg.tracing.checking.passages import Source, typed, word_pairs, words_of
 from gpg.tracing.checking.results import Reason, Sentence, verdict_of
@@ -25,8 +24,6 @@ CORRECTION, PARTICULAR, WORD, PAIRS = 6.0, 3.5, 0.15, 6.0
 # The sum at which the risk is a half, and the rise in it that makes the odds e times as high.
 # At this middle, a tenth of the tuning half's unmarked sentences are false alarms.
 MIDDLE, SCALE = 5.5, 2.5
-# The log-odds under which a corrected sentence counts as entailed. Another name often makes another truth.
-CONFIRMED = {"changed name": -2.0}
 DOUBT = Reason("the source does not bear it out, as the entailment model reads it", "not entailed")
 
 
@@ -64,7 +61,7 @@ def check(pairs: Sequence[tuple[str, str]], judge: Entailment | str) -> list[tup
             tried += [(case, *one) for one in corrections(case.source, case.claim.text)] if doubt > 0 else []
         doubts = judge.doubts([(case.source.question(case.claim.text)[0], text) for case, text, _ in tried])
         for (case, _, reason), doubt in zip(tried, doubts, strict=True):
-            case.correction = case.correction or (reason if doubt < CONFIRMED.get(reason.kind, 0) else None)
+            case.correction = case.correction or (reason if doubt < 0 else None)
     return [tuple(map(_sentence, row)) for row in rows]
 
 

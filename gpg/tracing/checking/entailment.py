@@ -1,10 +1,11 @@
-"""A pretrained classifier that says whether a passage entails a sentence."""
+"""A pretrained classifier that says whether a passage entails a sentence, and the languages that it knows."""
 
 import logging
 import threading
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
+import regex
 import torch
 
 from gpg.corpora.revisions import PINNED, resolved_revision
@@ -22,6 +23,13 @@ PAIRS_AT_ONCE = {"cpu": 4, "cuda": 32}
 _ENTAILED = ("entailment", "entailed", "supported")
 # Codes of three letters that do not start with the code of two.
 _SHORT_CODES = {"spa": "es", "por": "pt", "jpn": "ja", "pol": "pl", "swe": "sv", "tur": "tr", "cmn": "zh"}
+READ = 2000  # Characters of a text, to tell its language.
+# A few words can look like any language. Another must beat the known ones by this much, in log-odds.
+MARGIN = 20.0
+# A name says little of the language around it.
+_NAME = regex.compile(r" \p{Lu}\p{Ll}+")
+# Only English has these, and it has one in about eight words, even among names of species.
+_ENGLISH = regex.compile(r"\b(?:the|and|with|were|that|this|from|are|have)\b")
 
 
 class Entailment:
@@ -77,3 +85,15 @@ def _languages(name: str, setting: str) -> list[str]:
         raise DataError(f"{setting}: cannot read {card} ({first_line(error)}). Mend or delete it.") from None
     codes = (str(code).lower() for code in (listed if isinstance(listed, list) else [listed]))
     return [code if code == "multilingual" else _SHORT_CODES.get(code[:3], code[:2]) for code in codes]
+
+
+def unknown_language(text: str, known: Collection[str]) -> str | None:
+    """The code of the text's language, if it is clearly none of the known ones."""
+    import py3langid
+
+    read = _NAME.sub("", " ".join(text.split())[:READ]).lower()
+    if "multilingual" in known or ("en" in known and 12 * len(_ENGLISH.findall(read)) > read.count(" ")):
+        return None
+    (language, best), *_ = ranked = py3langid.rank(read)
+    best_known = max((score for code, score in ranked if code in (*known, "la")))  # Latin is mostly names.
+    return language if best - best_known > MARGIN else None

@@ -31,9 +31,6 @@ class Particular(NamedTuple):
 
     def agrees(self, other: "Particular") -> bool:
         """As 4m does with 4 million, 6:30 with 18:30, and over 1,800 with 1,821."""
-        if self.kind == "name":
-            is_form = relation(self.text, other.text, (0, len(other.text))) == "form"
-            return is_form or self.values <= other.values or other.values <= self.values
         ours, theirs = ([one for one in side.values if isinstance(one, Decimal)] for side in (self, other))
         is_rounded = self.is_hedged and any(abs(a - b) < MOST_ROUNDING * b for a in ours for b in theirs)
         return is_rounded or not self.values.isdisjoint(other.values)
