@@ -1,7 +1,5 @@
 import hashlib
 import json
-import os
-import subprocess
 import sys
 import venv
 from pathlib import Path
@@ -12,10 +10,10 @@ from servers import serve_as_hub
 
 from gpg.corpora import news
 from gpg.corpora.checks.validate import validate_corpus
-from gpg.corpora.further_tests import read_test_set
 from gpg.corpora.hosted import HOSTED
 from gpg.corpora.raw import OFFICIAL_COUNTS, prefetch, write_corpus
 from gpg.corpora.readers import read_pairs
+from gpg.corpora.splitting import read_test_set
 from gpg.errors import DataError
 from gpg.files import path_hash, value_hash
 from gpg.settings.columns import FileSettings
@@ -92,12 +90,19 @@ def test_a_cap_parses_no_further_than_it_must(write, tmp_path):
 
 
 @pytest.mark.parametrize("local", [False, True])
-def test_a_missing_shard_fails_with_both_counts(small, server, write, tmp_path, local):
+def test_a_missing_shard_stops_the_run(small, server, write, tmp_path, local):
     files = layouts.repository_files("cnndm", SMALL) if local else layouts.served_files("cnndm", SMALL)
     server.files = {name: body for name, body in files.items() if "train-00001" not in name}
-    with pytest.raises(DataError, match="expected 12 train rows but found 8"):
+    fault = "expected 12 train rows but found 8" if local else "train-00001-of-00003.*HTTP 404"
+    with pytest.raises(DataError, match=fault):
         write("cnndm", layouts.write_files(tmp_path / "clone", server.files) if local else None)
     assert not (tmp_path / "raw").exists()
+
+
+def test_a_download_with_too_few_rows_fails_with_both_counts(small, server, write):
+    server.files = layouts.served_files("xsum", SMALL | {"test": SMALL["test"][1:]})
+    with pytest.raises(DataError, match=r"expected 5 test rows but found 4.*download it again"):
+        write("xsum")
 
 
 @pytest.mark.parametrize("known", [True, False])
@@ -150,16 +155,6 @@ def test_a_published_hash_is_enforced(server, write):
     server.files = layouts.served_files("xsum", SMALL)
     with pytest.raises(DataError, match=r"test-00000-of-00001\.parquet: sha256 is .*not 224e9dbc"):
         write("xsum")
-
-
-def test_a_subprocess_can_be_told_that_small_files_are_official(server, tmp_path):
-    server.files = layouts.served_files("xsum", SMALL)
-    site = layouts.small_corpora_site(tmp_path / "site", {"xsum": SMALL})
-    script = "from gpg.corpora.raw import *; prefetch('xsum'); print(OFFICIAL_COUNTS['xsum'])"
-    printed = subprocess.check_output(
-        [sys.executable, "-c", script], env=os.environ | {"PYTHONPATH": str(site)}
-    )
-    assert printed.decode().strip() == str(COUNTS)
 
 
 @pytest.mark.parametrize("name", HOSTED)

@@ -4,7 +4,7 @@ import pytest
 import toy
 from test_report import FACTS, all_systems, made_up, pages, sheet, write_report
 
-from gpg.corpora.further_tests import read_test_set
+from gpg.corpora.splitting import read_test_set
 from gpg.errors import DataError
 from gpg.evaluation.record import SEEN_SOURCES, WHOLE_SET, Evaluation
 from gpg.files import read_json, write_json

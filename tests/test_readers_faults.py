@@ -143,7 +143,7 @@ def test_an_escape_character_in_a_name_never_reaches_the_terminal(tmp_path, caps
 @pytest.mark.parametrize(
     ("name", "content"),
     [
-        ("a.csv.gz", gzip.compress(b"source,summary\n" + b"\n" * 3_000_000)),
+        ("a.csv.gz", gzip.compress(b"source,summary\n" + (b"a" * 3000 + b",b\n") * 1000)),
         ("a.xlsx", zip_bytes({"xl/sharedStrings.xml": " " * 3_000_000})),
         ("a.parquet", parquet_bytes({"source": ["x" * 3000] * 1000, "summary": ["y"] * 1000})),
         ("a.parquet.gz", gzip.compress(bytes(3_000_000))),

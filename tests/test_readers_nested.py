@@ -121,7 +121,12 @@ def test_a_request_keeps_cells_as_written_and_its_summaries_are_to_be_traced():
         ("b", "12345678901234567890", "c"),
     ]
     assert [one.text for one in from_csv(b"anything\nnan\n", "request")] == ["nan"]
-    for body in (b"text\nwell, then\n", b"text,text\na,b\n", b"text,summary,Summary\na,b,c\n"):
+    for body in (
+        b"text\nwell, then\n",
+        b"text,text\na,b\n",
+        b"text,summary,Summary\na,b,c\n",
+        b"id,text,ID\n1,a,2\n",
+    ):
         with pytest.raises(DataError, match=r"^request:"):
             list(from_csv(body, "request"))
 

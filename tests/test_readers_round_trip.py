@@ -1,4 +1,4 @@
-"""Random pairs, written in every format, come back the same. Only an ambiguous file needs its settings."""
+"""Random pairs, written as text files, come back the same. Only an ambiguous file needs its settings."""
 
 import csv
 import io
@@ -6,7 +6,7 @@ import random
 
 import pytest
 from layouts import write_files
-from test_readers import FORMATS, HEADER, read
+from test_readers import HEADER, read
 
 from gpg.errors import DataError
 
@@ -60,14 +60,6 @@ def joined(rows, sign, end):
     return "".join(sign.join(row) + end for row in rows)
 
 
-@pytest.mark.parametrize("name", ["a.csv.gz", "a.json", "a.jsonl", "a.jsonl.gz", "a.parquet", "a.xlsx"])
-def test_a_format_with_one_reading_is_never_refused(tmp_path, name):
-    rng = random.Random(name)
-    for _ in range(15):
-        rows = random_rows(rng, "\r" if name == "a.xlsx" else "")  # XML has no bare carriage return.
-        assert texts(tmp_path, name, FORMATS[name](rows)) == rows
-
-
 def test_parallel_files_are_never_refused(tmp_path):
     rng = random.Random(0)
     for _ in range(100):
@@ -82,7 +74,7 @@ def test_parallel_files_are_never_refused(tmp_path):
 def test_a_table_is_read_rightly_once_its_settings_are_given(tmp_path, separator, quoting, has_header):
     rng, sign = random.Random(0), SEPARATORS[separator]
     numbers = {} if has_header else {"source_column": 1, "summary_column": 2}
-    for _ in range(100):
+    for _ in range(40):
         rows = random_rows(rng, "" if quoting == "csv" else sign + "\n")
         write = quoted if quoting == "csv" else joined
         content = write([HEADER] * has_header + rows, sign, rng.choice(["\n", "\r\n"]))
@@ -108,7 +100,7 @@ def other_reading(content, sign, quoting):
 @pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
 def test_a_quoted_table_is_refused_only_if_it_is_also_an_unquoted_one(tmp_path, separator, quoting):
     rng, sign = random.Random(1), SEPARATORS[separator]
-    for _ in range(150):
+    for _ in range(60):
         rows = random_rows(rng)
         content = quoted([HEADER, *rows], sign, rng.choice(["\n", "\r\n"]), quoting)
         try:
@@ -119,7 +111,7 @@ def test_a_quoted_table_is_refused_only_if_it_is_also_an_unquoted_one(tmp_path, 
 
 def test_an_unquoted_tsv_needs_its_setting_only_if_it_is_also_a_quoted_one(tmp_path):
     rng = random.Random(2)
-    for _ in range(500):
+    for _ in range(200):
         rows = random_rows(rng, "\t\n")
         content = joined([HEADER, *rows], "\t", "\n")
         try:

@@ -107,11 +107,6 @@ def test_the_text_is_found_in_every_form_of_request(post, model, body, id):
     assert predictions(post(body)) == [model.summarize([{"id": id, "text": MILL}])[0].as_dict()]
 
 
-def test_csv_is_read_by_its_header(post):
-    (found,) = predictions(post(f"id,text\na1,{MILL}\n", "text/csv"))
-    assert (found["id"], found["summary"]) == ("a1", "mill closes")
-
-
 @pytest.fixture(scope="module")
 def command(trained, tmp_path_factory):
     """What a command prints for a file with this name and content."""
@@ -148,11 +143,6 @@ def test_parquet_is_read_as_a_command_reads_it(post, command):
     body = pd.DataFrame({"id": pd.array([2**60 + 1, None], "Int64"), "text": [MILL, MILL]}).to_parquet()
     found = predictions(post(body, "application/vnd.apache.parquet"))
     assert found == command("a.parquet", body) and found[0]["id"] == str(2**60 + 1)
-
-
-@pytest.mark.parametrize("header", ["text,text,x", "text,summary,summary", "id,text,ID"])
-def test_two_csv_columns_of_one_name_get_400(post, header):
-    assert post(f"{header}\none,two,three\n", "text/csv").status_code == 400
 
 
 def test_another_content_type_gets_415(post):

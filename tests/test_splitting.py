@@ -23,7 +23,7 @@ BY_DATE = FileSettings(date_column="date")
 
 
 def splits(rows, columns=None, wanted=("validation", "test")):
-    rule = split_rule(columns or FileSettings(), wanted, lambda: rows)
+    rule = split_rule(columns or FileSettings(), wanted, rows)
     return {row: rule(row) for row in rows}
 
 

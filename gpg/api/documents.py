@@ -192,7 +192,7 @@ def from_value(value: Any, place: str, with_summary: bool = False, to_check: boo
     text, summary = given["source"], given.get("summary")
     if not isinstance(text, str | int | float | list) or (isinstance(text, float) and math.isnan(text)):
         raise DataError(f"{place}: the text is {type(text).__name__}, not a string. Give a string.")
-    row = reading.row(place, place, cells, chosen)
+    row = reading.row(place, place, names, cells, chosen)
     is_named = chosen.roles.get("summary") not in (None, chosen.roles["source"])
     has_summary = row.summary or summary == "" or (to_check and is_named)
     return checked(place, row.source, row.id or None, row.summary if has_summary else None, guide)

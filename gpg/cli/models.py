@@ -6,27 +6,26 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from gpg.cli.options import (
-    Avoid,
-    Columns,
-    Corpus,
-    Device,
-    Distinct,
-    Documents,
-    MaxCharacters,
-    MaxWords,
-    Mention,
-    ModelName,
-    NBest,
-    Prefix,
-    reads_pairs,
-    reads_texts,
-)
+from gpg.cli.options import Columns, Corpus, Device, reads_pairs, reads_texts
 from gpg.errors import ConfigError
 
 if TYPE_CHECKING:
     from gpg.api.documents import Document
     from gpg.api.options import Options
+
+ModelName = Annotated[str, typer.Option(help="A model folder, or NAME[@ALIAS] in the MLflow registry.")]
+Documents = Annotated[
+    str | None, typer.Argument(help="One document a line, or a corpus file. Default: standard input.")
+]
+NBest = Annotated[int, typer.Option(help="Summaries for each document, best first.")]
+Mention = Annotated[list[str] | None, typer.Option(help="A word or phrase to use. Repeat it for several.")]
+Avoid = Annotated[
+    list[str] | None, typer.Option(help="A word or phrase to leave out. Repeat it for several.")
+]
+Prefix = Annotated[str | None, typer.Option(help="Start with just this text.")]
+MaxWords = Annotated[int | None, typer.Option(help="Finish within so many words.")]
+MaxCharacters = Annotated[int | None, typer.Option(help="Finish within so many characters.")]
+Distinct = Annotated[bool, typer.Option("--distinct", help="Make the --n-best summaries really differ.")]
 
 AsJson = Annotated[
     bool, typer.Option("--json", help="Give each word's mode, spans, support and probability.")

@@ -11,22 +11,8 @@ if TYPE_CHECKING:
 
 Columns: TypeAlias = "FileSettings"
 
-ModelName = Annotated[str, typer.Option(help="A model folder, or NAME[@ALIAS] in the MLflow registry.")]
-Documents = Annotated[
-    str | None, typer.Argument(help="One document a line, or a corpus file. Default: standard input.")
-]
 Corpus = Annotated[str, typer.Argument(help="A corpus file or folder, or hf://owner/name.")]
 Device = Annotated[str, typer.Option(help="auto, cpu or cuda.")]
-
-NBest = Annotated[int, typer.Option(help="Summaries for each document, best first.")]
-Mention = Annotated[list[str] | None, typer.Option(help="A word or phrase to use. Repeat it for several.")]
-Avoid = Annotated[
-    list[str] | None, typer.Option(help="A word or phrase to leave out. Repeat it for several.")
-]
-Prefix = Annotated[str | None, typer.Option(help="Start with just this text.")]
-MaxWords = Annotated[int | None, typer.Option(help="Finish within so many words.")]
-MaxCharacters = Annotated[int | None, typer.Option(help="Finish within so many characters.")]
-Distinct = Annotated[bool, typer.Option("--distinct", help="Make the --n-best summaries really differ.")]
 
 _COLUMN = "The column's name or number, if it has none of the usual names."
 # The fields of FileSettings that are options too, with their types and their help.

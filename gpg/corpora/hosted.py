@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gpg.corpora.download import cache_path, cached
-from gpg.corpora.hub_client import MissingDownload, download_to
+from gpg.corpora.hub import download_to
 from gpg.corpora.readers.folders import files_part
 from gpg.corpora.readers.layouts import layout_parts
 from gpg.corpora.readers.records import parquet_count
@@ -87,15 +87,8 @@ HOSTED = {
 
 def hosted_parts(name: str, reading: Reading) -> dict[str, Part]:
     """Downloads what the cache lacks, and verifies the row counts."""
-    corpus = HOSTED[name]
-    files: list[Path] = []
-    missing = []
-    for file in corpus.files:
-        try:
-            files.append(corpus.fetch(file))
-        except MissingDownload:
-            missing.append(f"hf://{corpus.repository}/{file}")
-    if files and files[0].suffix == ".zip":
+    files = list(map(HOSTED[name].fetch, HOSTED[name].files))
+    if files[0].suffix == ".zip":
         parts = layout_parts(files[0], reading)
     else:
         parts = {
@@ -103,11 +96,6 @@ def hosted_parts(name: str, reading: Reading) -> dict[str, Part]:
         }
     counts = {split: part.size() for split, part in parts.items() if part.size}
     if fault := count_fault(name, counts):
-        if missing:
-            raise DataError(
-                f"{name}: {fault}; the server lacks {', '.join(missing)}. "
-                f"Check HF_ENDPOINT, or set files.{name} to a local copy."
-            )
         folders = ", ".join(str(file.parent) for file in files)
         raise DataError(f"{name}: {fault}. Delete {folders} to download it again, or set files.{name}.")
     return parts

@@ -102,10 +102,8 @@ def _hold_out(
             f"To have it split anew, set files.{name} to one file, and any split_column to none."
         )
     made = [split for split in SPLITS if split not in given]
-    rule = None
-    if made:
-        training = (row for row in rows() if marked_split(row) in (None, "train"))
-        rule = split_rule(reading.columns, made, lambda: training)
+    training = (row for row in rows() if marked_split(row) in (None, "train"))
+    rule = split_rule(reading.columns, made, training) if made else None
     reading.skipped = skipped  # They are counted when the rows are written.
     return made, rule
 

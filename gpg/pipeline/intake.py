@@ -8,11 +8,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from gpg.corpora.further_tests import read_test_set
 from gpg.corpora.links import read_links
 from gpg.corpora.readers import log_reading
 from gpg.corpora.readers.rows import Row
 from gpg.corpora.readers.summaries import read_summaries
+from gpg.corpora.splitting import read_test_set
 from gpg.errors import DataError
 from gpg.files import copy_folder, located, new_folder, path_hash
 from gpg.pipeline import paths, records

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
 from gpg.settings.schema import Settings
 from gpg.tracing.forced import Window, mean_by_word
@@ -83,7 +84,4 @@ def fit_heads(examples: Sequence[Features], labels: Sequence[np.ndarray]) -> Hea
 
 def _stacked(masks: Sequence[np.ndarray]) -> Tensor:
     """One below another, padded on the right."""
-    width = max(mask.shape[1] for mask in masks)
-    return torch.from_numpy(
-        np.concatenate([np.pad(mask, [(0, 0), (0, width - mask.shape[1])]) for mask in masks])
-    )
+    return pad_sequence([row for mask in masks for row in torch.from_numpy(mask)], batch_first=True)

@@ -1,6 +1,5 @@
 """Lays out explained summaries, and writes them as one self-contained page."""
 
-import html
 import os
 import unicodedata
 from collections.abc import Sequence
@@ -12,8 +11,8 @@ from gpg.errors import ConfigError
 from gpg.text.display import environment
 from gpg.text.english import is_content
 from gpg.text.words import Span
-from gpg.tracing.explanation import ExplainedWord, without_attention
-from gpg.tracing.words import Summary, Word
+from gpg.tracing.explanation import ExplainedWord
+from gpg.tracing.words import Word
 
 # A source word that never gets this share of a summary word's attention is left out of the map.
 LEAST_ATTENTION = 0.05
@@ -152,22 +151,3 @@ def explanation_page(documents: Sequence[Document], inline: bool = False, left_o
         left_out=left_out,
         is_guided=any(one.is_guided() for one in documents),
     )
-
-
-def results_frame(results: Sequence[tuple[str, Summary]], left_out: int) -> str:
-    """The page for these sources and results, for a notebook."""
-    documents = []
-    for source, result in results:
-        ranked = enumerate([result, *result.alternatives], 1)
-        accounts = [
-            Account(f"Rank {rank}" * bool(result.alternatives), without_attention(one), one.unmet or ())
-            for rank, one in ranked
-        ]
-        documents.append(Document(source, accounts, result.id, result.truncated))
-    return frame("Where each word came from", explanation_page(documents, inline=True, left_out=left_out))
-
-
-def frame(title: str, page: str) -> str:
-    """Keeps a page apart from a notebook's own."""
-    style = "width:100%;height:26rem;border:0"
-    return f'<iframe title="{title}" style="{style}" srcdoc="{html.escape(page)}"></iframe>'

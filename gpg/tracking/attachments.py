@@ -11,7 +11,7 @@ from mlflow.entities import Dataset, DatasetInput, InputTag, Metric
 from mlflow.exceptions import MlflowException
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
-from gpg.files import path_hash, write_files, write_json
+from gpg.files import write_files
 from gpg.tracking.runs import Tracker, now
 
 EXAMPLES, REPORT = "examples.json", "report"
@@ -36,11 +36,8 @@ def stay_here(tracker: Tracker, run_id: str) -> bool:
 
 def log_examples(tracker: Tracker, run_id: str, rows: Sequence[Mapping[str, object]]) -> None:
     """As a table. MLflow's own `log_table` would append to the rows of an earlier run of the pipeline."""
-    with TemporaryDirectory() as folder:
-        write_json(
-            Path(folder, EXAMPLES), {"columns": list(rows[0]), "data": [list(row.values()) for row in rows]}
-        )
-        _log_folder(tracker, run_id, Path(folder), None, "examples_sha256")
+    table = {"columns": list(rows[0]), "data": [list(row.values()) for row in rows]}
+    tracker.client.log_dict(run_id, table, EXAMPLES)
     tracker.client.set_tag(
         run_id, "mlflow.loggedArtifacts", json.dumps([{"path": EXAMPLES, "type": "table"}])
     )
@@ -48,10 +45,10 @@ def log_examples(tracker: Tracker, run_id: str, rows: Sequence[Mapping[str, obje
 
 def log_report(tracker: Tracker, run_id: str, files: Mapping[str, bytes], left_out: Collection[str]) -> None:
     """The files of `left_out` are removed, since an earlier report may have had them."""
+    client = tracker.client
     with TemporaryDirectory() as folder:
         write_files(Path(folder), files)
-        _log_folder(tracker, run_id, Path(folder), REPORT, "report_sha256")
-    client = tracker.client
+        client.log_artifacts(run_id, folder, REPORT)
     for file in client.list_artifacts(run_id, REPORT):
         if Path(file.path).name in left_out:
             uri = client.get_run(run_id).info.artifact_uri
@@ -67,17 +64,6 @@ def describe_run(tracker: Tracker, run_id: str, description: str, colour: str | 
             tracker.client.set_tag(run_id, tag, value)
 
 
-def _log_folder(tracker: Tracker, run_id: str, folder: Path, place: str | None, tag: str) -> None:
-    """Does nothing where the run has these very files."""
-    content, client = path_hash(folder), tracker.client
-    there = {Path(file.path).name for file in client.list_artifacts(run_id, place)}
-    if client.get_run(run_id).data.tags.get(tag) != content or not there >= {
-        file.name for file in folder.iterdir()
-    }:
-        client.log_artifacts(run_id, str(folder), place)
-        client.set_tag(run_id, tag, content)
-
-
 def describe_version(
     tracker: Tracker, name: str, number: str, of_model: str, scores: Mapping[str, float]
 ) -> None:
@@ -90,8 +76,7 @@ def describe_version(
     if not client.get_registered_model(name).description:
         client.update_registered_model(name, of_model)
     for score, value in scores.items():
-        if version.tags.get(score) != f"{value:.2f}":
-            client.set_model_version_tag(name, number, score, f"{value:.2f}")
+        client.set_model_version_tag(name, number, score, f"{value:.2f}")
 
     logged = client.get_logged_model(version.source.removeprefix("models:/"))
     tags = {

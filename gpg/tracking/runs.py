@@ -154,17 +154,12 @@ class Tracker:
         self.client.log_batch(run_id, metrics)
 
     def log_figures(self, run_id: str, figures: Mapping[str, float], tags: Mapping[str, Any]) -> None:
-        """Logs the figures and tags that differ from what the run has."""
-        run = self.client.get_run(run_id)
-        metrics = [
-            Metric(name, value, now(), 0)
-            for name, value in figures.items()
-            if run.data.metrics.get(name) != value
-        ]
-        changed = [
-            RunTag(name, str(value)) for name, value in tags.items() if run.data.tags.get(name) != str(value)
-        ]
-        self.client.log_batch(run_id, metrics, tags=changed)
+        """A figure that the run has is left out, since MLflow would add it to that figure's history."""
+        has = self.client.get_run(run_id).data.metrics
+        metrics = [Metric(name, value, now(), 0) for name, value in figures.items() if has.get(name) != value]
+        self.client.log_batch(
+            run_id, metrics, tags=[RunTag(name, str(value)) for name, value in tags.items()]
+        )
 
     @contextmanager
     def lasting(self, run_id: str, seconds: float | None) -> Iterator[None]:
@@ -175,9 +170,6 @@ class Tracker:
             (info.end_time or info.start_time) if seconds is None else info.start_time + round(1000 * seconds)
         )
         self.client.set_terminated(run_id, "FINISHED", end)
-
-    def end(self, run_id: str, status: str) -> None:
-        self.client.set_terminated(run_id, status)
 
 
 def now() -> int:

@@ -10,7 +10,7 @@ from typing import Any
 
 from mlflow.models import ModelSignature
 from mlflow.pyfunc import PythonModel
-from mlflow.types.schema import Array, ColSpec, DataType, Object, ParamSchema, ParamSpec, Property, Schema
+from mlflow.types.schema import AnyType, Array, ColSpec, DataType, ParamSchema, ParamSpec, Schema
 
 from gpg.api.checking import checks, checks_of_own
 from gpg.api.model import Model
@@ -21,27 +21,6 @@ from gpg.settings.schema import parse
 from gpg.tracking.request import documents_of
 from gpg.tracking.server import refusing, take_over_parsing, until_timeout
 
-_WORD = Object(
-    [
-        Property("text", DataType.string),
-        Property("mode", DataType.string),
-        Property("source_span", Array(DataType.long), required=False),
-        Property("probability", DataType.double),
-        Property("summary_span", Array(DataType.long)),
-        Property("support", DataType.double),
-        Property("relation", DataType.string, required=False),
-        Property("guided", DataType.boolean, required=False),
-    ]
-)
-_SENTENCE = Object(
-    [
-        Property("summary_span", Array(DataType.long)),
-        Property("source_spans", Array(Array(DataType.long))),
-        Property("risk", DataType.double, required=False),
-        Property("verdict", DataType.string, required=False),
-        Property("reasons", Array(DataType.string)),
-    ]
-)
 _TYPES = {
     "integer": DataType.long,
     "number": DataType.double,
@@ -79,12 +58,12 @@ def signature() -> ModelSignature:
     """It has no schema for the inputs: with one, MLflow would take a record's first column as its text."""
     outputs = [
         ColSpec(DataType.string, "summary"),
-        ColSpec(Array(_WORD), "words"),
+        ColSpec(Array(AnyType()), "words"),
         ColSpec(DataType.boolean, "truncated"),
         ColSpec(DataType.string, "id", required=False),
         ColSpec(Array(DataType.string), "unmet", required=False),
         ColSpec(DataType.double, "risk", required=False),
-        ColSpec(Array(_SENTENCE), "sentences", required=False),
+        ColSpec(Array(AnyType()), "sentences", required=False),
     ]
     params = [
         ParamSpec(name, DataType.string, [], (-1,))

@@ -2,9 +2,9 @@
 
 import json
 import re
-from array import array
 from collections.abc import Collection
 from hashlib import blake2b
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +16,7 @@ from gpg.text.words import plain
 
 # The column of numbers that stands for each column of text.
 MEASURE_OF = {"id": "id_hash", "source": "source_words", "summary": "summary_words"}
+_COLUMNS = ["id_hash", "source_hash", "pair_hash", "source_words", "summary_words"]
 
 _UNSPACED = re.compile("[\u3040-\u30ff\u3400-\u9fff]")  # Kana and Han.
 
@@ -45,27 +46,18 @@ def measure_corpus(raw: Path) -> dict[str, pd.DataFrame]:
 
 
 def _measure(file: Path) -> tuple[pd.DataFrame, set[str]]:
-    ids, sources, pairs = array("Q"), array("Q"), array("Q")
-    source_words, summary_words = array("I"), array("I")
     lacking: set[str] = set()
+
+    def measures(number: int, line: bytes) -> tuple[int, ...]:
+        row = _row(line, file, number)
+        lacking.update(MEASURE_OF[name] for name in MEASURE_OF if not isinstance(row.get(name), str))
+        source, summary = plain(str(row.get("source") or "")), plain(str(row.get("summary") or ""))
+        hashes = map(_hash, [str(row.get("id", number)), source, f"{source}\n{summary}"])
+        return *hashes, count_words(source), count_words(summary)
+
     with file.open("rb") as lines:
-        for number, line in enumerate(lines, 1):
-            row = _row(line, file, number)
-            lacking.update(MEASURE_OF[name] for name in MEASURE_OF if not isinstance(row.get(name), str))
-            source, summary = plain(str(row.get("source") or "")), plain(str(row.get("summary") or ""))
-            ids.append(_hash(str(row.get("id", number))))
-            sources.append(_hash(source))
-            pairs.append(_hash(f"{source}\n{summary}"))
-            source_words.append(count_words(source))
-            summary_words.append(count_words(summary))
-    columns = {
-        "id_hash": ids,
-        "source_hash": sources,
-        "pair_hash": pairs,
-        "source_words": source_words,
-        "summary_words": summary_words,
-    }
-    return pd.DataFrame({name: np.asarray(values) for name, values in columns.items()}), lacking
+        table = np.fromiter(map(measures, count(1), lines), "u8, u8, u8, u4, u4")
+    return pd.DataFrame(table).set_axis(_COLUMNS, axis="columns"), lacking
 
 
 def _row(line: bytes, file: Path, number: int) -> dict[str, object]:
@@ -75,8 +67,8 @@ def _row(line: bytes, file: Path, number: int) -> dict[str, object]:
         raise DataError(f"{file}:{number}: not a JSON object. Run the download stage again.") from None
 
 
-def row_ids(file: Path, positions: Collection[int]) -> dict[int, str]:
+def row_ids(file: Path, positions: Collection[int]) -> list[str]:
     """The ids of the rows at these 0-based positions."""
     with file.open("rb") as lines:
         numbered = zip(range(max(positions, default=-1) + 1), lines, strict=False)
-        return {i: str(json.loads(line).get("id", i + 1)) for i, line in numbered if i in positions}
+        return [str(json.loads(line).get("id", i + 1)) for i, line in numbered if i in positions]

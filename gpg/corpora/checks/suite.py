@@ -1,20 +1,19 @@
 """What is expected of a split, and what to tell the user when it does not hold."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import great_expectations as gx
 import pandas as pd
 from great_expectations.data_context.types.base import ProgressBarsConfig
 
-from gpg.corpora.checks.measures import MEASURE_OF
+from gpg.corpora.checks.measures import MEASURE_OF, row_ids
 from gpg.settings.schema import PrepareSettings
 from gpg.text.pairs import SPLITS
 
 EXAMPLES = 5
 USUAL_CUT = 0.05  # Cutting this share of texts is what a length limit is for.
-
-Severity = Literal["error", "warning"]
 
 
 class Check(NamedTuple):
@@ -22,14 +21,7 @@ class Check(NamedTuple):
     expectation: Any
     fault: str  # `{rows}` stands for the size of the split, and `{some}` for "3 of 80 rows".
     remedy: str
-    severity: Severity = "warning"
-
-
-class Outcome(NamedTuple):
-    check: Check
-    passed: bool
-    rows: int | None  # The rows at fault or, for a check of size, the rows found.
-    examples: list[int]  # Positions in the split.
+    severity: Literal["error", "warning"] = "warning"
 
 
 def structure_checks(official: int | None, left_out: int) -> Iterator[Check]:
@@ -123,15 +115,22 @@ def content_checks(split: str, settings: PrepareSettings, columns_named: bool) -
         )
 
 
-def run_checks(frame: pd.DataFrame, checks: list[Check]) -> list[Outcome]:
+def run_checks(frame: pd.DataFrame, file: Path, checks: Iterable[Check]) -> Iterator[dict[str, Any]]:
+    """A record of each. Its `count` is of the rows at fault or, for a check of size, of the rows found."""
     context = gx.get_context(mode="ephemeral")
     context.variables.progress_bars = ProgressBarsConfig(globally=False)
     asset = context.data_sources.add_pandas("corpus").add_dataframe_asset("split")
     batch = asset.add_batch_definition_whole_dataframe("rows").get_batch({"dataframe": frame})
-    outcomes = []
     for check in checks:
         found = batch.validate(check.expectation, result_format="SUMMARY")
         count = found.result.get("unexpected_count", found.result.get("observed_value"))
-        examples = found.result.get("partial_unexpected_index_list", [])[:EXAMPLES]
-        outcomes.append(Outcome(check, bool(found.success), count, [int(i) for i in examples]))
-    return outcomes
+        record = {
+            "name": check.name,
+            "expectation": check.expectation.expectation_type,
+            "severity": check.severity,
+            "passed": bool(found.success),
+            "count": count,
+            "example_ids": row_ids(file, found.result.get("partial_unexpected_index_list", [])[:EXAMPLES]),
+        }
+        fault = check.fault.format(rows=f"{len(frame):,}", some=f"{count or 0:,} of {len(frame):,} rows")
+        yield record if found.success else record | {"fault": fault, "remedy": check.remedy}

@@ -4,14 +4,13 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import TypeVar
 
-from gpg.corpora.readers.folders import folder_parts
+from gpg.corpora.readers.folders import UNSPLIT, listed_parts, split_named_in
 from gpg.corpora.readers.formats import file_part
 from gpg.corpora.readers.layouts import layout_parts
 from gpg.corpora.readers.rows import Part, Reading, Row
-from gpg.corpora.readers.splits import UNSPLIT, split_named_in
 from gpg.errors import DataError
 from gpg.settings.columns import FileSettings
 from gpg.text.pairs import Pair
@@ -83,7 +82,7 @@ def open_parts(path: str, reading: Reading) -> dict[str, Part]:
     if path == "-":
         return {UNSPLIT: file_part(None, reading)}
     if path.startswith("hf://"):
-        from gpg.corpora.readers.hub import hub_parts
+        from gpg.corpora.hub import hub_parts
 
         return hub_parts(path, reading)
     place = Path(path).expanduser()
@@ -91,7 +90,10 @@ def open_parts(path: str, reading: Reading) -> dict[str, Part]:
         raise DataError(f"{path}: no such file or folder. Check the path.")
     if parts := layout_parts(place, reading):
         return parts
-    return folder_parts(place, reading) if place.is_dir() else {UNSPLIT: file_part(place, reading)}
+    if not place.is_dir():
+        return {UNSPLIT: file_part(place, reading)}
+    names = [PurePosixPath(file.relative_to(place)) for file in place.rglob("*") if file.is_file()]
+    return listed_parts(names, place.joinpath, None, str(place), reading)
 
 
 def part_rows(part: Part, reading: Reading) -> Iterator[Row]:

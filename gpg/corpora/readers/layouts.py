@@ -3,12 +3,12 @@
 import hashlib
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import filterfalse
 from pathlib import Path
 
 from gpg.corpora.readers.formats import parallel_rows
-from gpg.corpora.readers.quoting import Lines
 from gpg.corpora.readers.rows import Part, Reading, Row, Rows
 from gpg.corpora.readers.streams import check_not_pointer, check_unpacked, file_lines, lines
 from gpg.errors import DataError, first_line
@@ -42,13 +42,12 @@ _SHARE_BUTTON = re.compile(
     "Share this with|Email|Facebook|Messenger|Twitter|Pinterest|WhatsApp|Linked[Ii]n|Copy this link"
     "|These are external links and will open in a new window"
 )
-NO_FILE = "listed, but its file is missing"
 
 
 def layout_parts(path: Path, reading: Reading) -> dict[str, Part]:
     """Empty if the path is in none of the layouts."""
     if path.is_dir():
-        parts = _cnndm(path, reading) or _xsum(path, reading) or _gigaword_folder(path)
+        parts = _cnndm(path, reading) or _xsum(path, reading) or _gigaword(path, Path.is_file, file_lines)
         parts = parts or _gigaword_archive(path / GIGAWORD_ARCHIVE)
     else:
         parts = _gigaword_archive(path)
@@ -57,32 +56,41 @@ def layout_parts(path: Path, reading: Reading) -> dict[str, Part]:
     return parts
 
 
-def _cnndm(folder: Path, reading: Reading) -> dict[str, Part]:
-    folders = [folder / name for name in STORY_FOLDERS if (folder / name).is_dir()]
+def _listed(
+    keys: list[str],
+    folders: list[Path],
+    suffix: str,
+    read: Callable[[Path], tuple[str, str]],
+    reading: Reading,
+    needs_both: bool = False,
+) -> Part:
+    """Each key names a file in one of the folders, which `read` turns into a source and a summary."""
 
-    def urls(listing: Path) -> list[str]:
-        return [line.strip() for line in file_lines(listing) if line.strip()]
-
-    def rows(split: str, listing: Path) -> Rows:
-        for url in urls(listing):
-            key = hashlib.sha1(url.encode()).hexdigest()
-            file = next(filter(Path.is_file, (stories / f"{key}.story" for stories in folders)), None)
+    def rows() -> Rows:
+        for key in keys:
+            file = next(filter(Path.is_file, (folder / f"{key}{suffix}" for folder in folders)), None)
             if file is None:
-                reading.skipped[NO_FILE] += 1
-                continue
-            article, highlights = _story(file)
-            # The official training count is without these.
-            if split == "train" and not (article and highlights):
-                reading.skipped["a training story with no body or no highlights"] += 1
+                reading.skipped["listed, but its file is missing"] += 1
+            elif all(texts := read(file)) or not needs_both:
+                yield Row(str(file), *texts, str(key))
             else:
-                yield Row(str(file), article, highlights, key)
+                reading.skipped["a training story with no body or no highlights"] += 1
 
-    listings = {split: folder / "url_lists" / name for split, name in STORY_LISTS.items()}
-    return {
-        split: Part(partial(rows, split, listing), partial(lambda file: len(urls(file)), listing))
-        for split, listing in listings.items()
-        if listing.is_file()
-    }
+    return Part(rows, keys.__len__)
+
+
+def _cnndm(folder: Path, reading: Reading) -> dict[str, Part]:
+    folders, parts = [folder / name for name in STORY_FOLDERS if (folder / name).is_dir()], {}
+    for split, name in STORY_LISTS.items():
+        if (listing := folder / "url_lists" / name).is_file():
+            keys = [hashlib.sha1(url.encode()).hexdigest() for url in _filled_lines(listing)]
+            # The official training count is without the stories that lack a side.
+            parts[split] = _listed(keys, folders, ".story", _story, reading, needs_both=split == "train")
+    return parts
+
+
+def _filled_lines(file: Path) -> Iterator[str]:
+    return filter(None, map(str.strip, file_lines(file)))
 
 
 def _story(file: Path) -> tuple[str, str]:
@@ -90,7 +98,7 @@ def _story(file: Path) -> tuple[str, str]:
     article: list[str] = []
     highlights: list[str] = []
     section = article
-    for line in filter(None, map(str.strip, file_lines(file))):
+    for line in _filled_lines(file):
         if line.startswith("@highlight"):
             section = highlights
         else:
@@ -99,57 +107,52 @@ def _story(file: Path) -> tuple[str, str]:
 
 
 def _xsum(folder: Path, reading: Reading) -> dict[str, Part]:
-    def rows(keys: list[str]) -> Rows:
-        for key in keys:
-            file = folder / "bbc-summary-data" / f"{key}.summary"
-            if not file.is_file():
-                reading.skipped[NO_FILE] += 1
-                continue
-            kept = (line.strip() for line in file_lines(file) if line.strip())
-            fields = "\n".join(line for line in kept if not _SHARE_BUTTON.fullmatch(line)).split("[SN]")
-            sections = dict(zip(fields[1::2], map(str.strip, fields[2::2]), strict=False))
-            if not {"RESTBODY", "FIRST-SENTENCE"} <= sections.keys():
-                raise DataError(
-                    f"{file}: has no [SN]FIRST-SENTENCE[SN] or no [SN]RESTBODY[SN]. Unpack it again."
-                )
-            yield Row(str(file), sections["RESTBODY"], sections["FIRST-SENTENCE"], str(key))
-
     if not (folder / XSUM_SPLITS).is_file():
         return {}
     check_not_pointer(folder / XSUM_SPLITS)
     splits = read_json(folder / XSUM_SPLITS)
     if not isinstance(splits, dict) or not all(isinstance(keys, list) for keys in splits.values()):
         raise DataError(f"{folder / XSUM_SPLITS}: does not list the ids of each split. Download it again.")
-    return {
-        split: Part(partial(rows, splits[split]), splits[split].__len__)
-        for split in STORY_LISTS
-        if split in splits
-    }
+    read = partial(_listed, folders=[folder / "bbc-summary-data"], suffix=".summary", read=_bbc_summary)
+    return {split: read(splits[split], reading=reading) for split in STORY_LISTS if split in splits}
 
 
-def _gigaword_folder(folder: Path) -> dict[str, Part]:
-    def find(root: Path, name: str) -> Path | None:
-        return next(filter(Path.is_file, (root / name, root / f"{name}.gz")), None)
+def _bbc_summary(file: Path) -> tuple[str, str]:
+    fields = "\n".join(filterfalse(_SHARE_BUTTON.fullmatch, _filled_lines(file))).split("[SN]")
+    sections = dict(zip(fields[1::2], map(str.strip, fields[2::2]), strict=False))
+    if not {"RESTBODY", "FIRST-SENTENCE"} <= sections.keys():
+        raise DataError(f"{file}: has no [SN]FIRST-SENTENCE[SN] or no [SN]RESTBODY[SN]. Unpack it again.")
+    return sections["RESTBODY"], sections["FIRST-SENTENCE"]
+
+
+def _gigaword(
+    place: Path, has: Callable[[Path], bool], read: Callable[[Path], Iterator[str]]
+) -> dict[str, Part]:
+    """From a folder or an archive. Every line of an official set is a row, even a blank one."""
+
+    def rows(sources: Path, summaries: Path) -> Rows:
+        found = parallel_rows(read(sources), read(summaries), str(sources), str(summaries))
+        return (row or Row(str(sources)) for row in found)
+
+    def size(summaries: Path) -> int:
+        return sum(1 for _ in read(summaries))
 
     parts = {}
     for top, splits in GIGAWORD_FILES.items():
-        root = folder if folder.resolve().name == top else folder / top
+        root = place if place.resolve().name == top else place / top
         for split, names in splits.items():
-            sources, summaries = (find(root, name) for name in names)
+            sources, summaries = (next(filter(has, [root / one, root / f"{one}.gz"]), None) for one in names)
             if sources and summaries:
-                parts[split] = _line_pairs(
-                    partial(file_lines, sources), partial(file_lines, summaries), str(sources), str(summaries)
-                )
+                parts[split] = Part(partial(rows, sources, summaries), partial(size, summaries))
     return parts
 
 
 def _gigaword_archive(archive: Path) -> dict[str, Part]:
-    def member_lines(member: str) -> Iterator[str]:
+    def member_lines(member: Path) -> Iterator[str]:
         try:
             with zipfile.ZipFile(archive) as opened:
-                size = opened.getinfo(member)
-                check_unpacked(str(archive), size.file_size, size.compress_size)
-                yield from lines(opened.open(member), f"{archive}/{member}")
+                check_unpacked(str(archive), members[member].file_size, members[member].compress_size)
+                yield from lines(opened.open(members[member]), str(member))
         except zipfile.BadZipFile as error:
             raise DataError(f"{archive}: damaged ({first_line(error)}). Download it again.") from None
 
@@ -157,23 +160,5 @@ def _gigaword_archive(archive: Path) -> dict[str, Part]:
     if archive.suffix != ".zip" or not zipfile.is_zipfile(archive):
         return {}
     with zipfile.ZipFile(archive) as opened:
-        members = set(opened.namelist())
-    parts = {}
-    for split, names in GIGAWORD_FILES["org_data"].items():
-        sources, summaries = (f"org_data/{name}" for name in names)
-        if {sources, summaries} <= members:
-            parts[split] = _line_pairs(
-                partial(member_lines, sources),
-                partial(member_lines, summaries),
-                f"{archive}/{sources}",
-                f"{archive}/{summaries}",
-            )
-    return parts
-
-
-def _line_pairs(sources: Lines, summaries: Lines, name: str, other: str) -> Part:
-    """Every line of an official set is a row, even a blank one."""
-    return Part(
-        lambda: (row or Row(name) for row in parallel_rows(sources(), summaries(), name, other)),
-        lambda: sum(1 for _ in summaries()),
-    )
+        members = {archive / one.filename: one for one in opened.infolist() if "org_data/" in one.filename}
+    return _gigaword(archive, members.__contains__, member_lines)

@@ -4,15 +4,14 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import chain, filterfalse, islice
 from pathlib import Path
 from typing import Any
 
 from pydantic_core import from_json
 
-from gpg.corpora.readers.cells import is_blank, normalised
+from gpg.corpora.readers.cells import count_filled, is_blank, is_chat, normalised
 from gpg.corpora.readers.columns import Column
-from gpg.corpora.readers.nested import is_chat
 from gpg.corpora.readers.rows import GUIDE, Reading, Rows
 from gpg.corpora.readers.streams import (
     MAX_JSON,
@@ -105,13 +104,13 @@ def _object_rows(
     while batch := list(islice(objects, ahead)):
         filled = [(place, row) for place, row in batch if isinstance(row, dict) and row]
         if filled and not keys:
-            header = {key(column): column for _, row in filled for column in row}
-            chosen = reading.choose(name, list(header.values()), filled[0][0])
-            keys = [*header, "references"]
+            first = {key(column): column for _, row in filled for column in row}
+            chosen = reading.choose(name, list(first.values()), filled[0][0])
+            keys = list(dict.fromkeys([*first, "references"]))
             texts = [chosen.roles[role] for role in ("source", "summary") if role in chosen.roles]
             needed = [keys[column.position] for column in (*texts, *chosen.references)]
             if reading.needs_summary:  # Only later rows may have several references.
-                chosen.roles.setdefault("references", Column(len(header)))
+                chosen.roles.setdefault("references", Column(keys.index("references")))
         for place, row in batch:
             if not isinstance(row, dict | None):
                 raise DataError(
@@ -121,26 +120,16 @@ def _object_rows(
             if row is None or all(map(is_blank, row.values())):
                 yield None
                 continue
-            cells = {key(column): value for column, value in row.items()}
-            if cells.keys().isdisjoint(needed) and len(cells) > 1:
+            own = {key(column): column for column in row}
+            if own.keys().isdisjoint(needed) and len(own) > 1:
                 raise DataError(f"{place}: no '{needed[0]}' key, unlike other rows. Name the keys alike.")
-            if len(cells) < len(row):
-                names = list(map(key, row))
-                if twins := [column for column in needed if names.count(column) > 1]:
-                    raise DataError(f"{place}: two keys are named '{twins[0]}', in any case. Rename one.")
-            if reading.by_split and not reading.columns.split_column and "split" in cells.keys() - keys:
+            if twins := {key(column) for column in row.keys() - own.values()}.intersection(needed):
+                raise DataError(f"{place}: two keys are named '{min(twins)}', in any case. Rename one.")
+            if reading.by_split and not reading.columns.split_column and "split" in own.keys() - keys:
                 raise DataError(f"{place}: a 'split' key, unlike the first rows. Give every row its split.")
-            read = reading.row(name, place, [cells.get(column) for column in keys], chosen)
-            yield reading.with_others(read, _in_order(row, keys), chosen)
-
-
-def _in_order(row: dict[str, Any], keys: list[str]) -> Iterator[tuple[str, object]]:
-    """An object's names and values: first those of `keys`, with a blank for any that it lacks."""
-    names, rest = {normalised(name): name for name in row}, dict(row)
-    for key in keys:
-        name = names.pop(key, None)
-        yield ("", None) if name is None else (name, rest.pop(name))
-    yield from rest.items()
+            header = [own.get(column) for column in keys]
+            header += filterfalse(set(header).__contains__, row)  # Those that the first rows lack.
+            yield reading.row(name, place, header, list(map(row.get, header)), chosen)
 
 
 @contextmanager
@@ -173,18 +162,14 @@ def parquet_rows(file: Path, reading: Reading) -> Rows:
         header = table.schema_arrow.names
         reading.note(name, "Parquet")
         chosen = reading.choose(name, header, name)
-        number = unpacked = 0
         used = {name for i, name in enumerate(header) if i in chosen.positions or normalised(name) == GUIDE}
         needed = header if reading.keeps_others else sorted(used)
+        number = unpacked = 0
         for batch in table.iter_batches(128, columns=needed, use_threads=False):
             # The stated sizes count a repeated value once.
             unpacked += batch.nbytes
             check_unpacked(name, unpacked, packed)
             for values in batch.to_pylist():
                 number += 1
-                if all(map(is_blank, values.values())):
-                    yield None
-                else:
-                    cells = list(map(values.get, header))
-                    row = reading.row(name, f"{name}: row {number}", cells, chosen)
-                    yield reading.with_others(row, zip(header, cells, strict=True), chosen)
+                place, cells = f"{name}: row {number}", list(map(values.get, header))
+                yield reading.row(name, place, header, cells, chosen) if count_filled(cells) else None

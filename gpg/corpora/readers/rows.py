@@ -1,13 +1,21 @@
 """What every format is read into, and the record of how it was read."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from gpg.corpora.readers.cells import cell_text, is_blank, is_text_list, normalised
+from gpg.corpora.readers.cells import (
+    cell_text,
+    is_blank,
+    is_chat,
+    is_text_list,
+    last_answer,
+    last_question,
+    normalised,
+    value_at,
+)
 from gpg.corpora.readers.columns import Column, ColumnRoles, choose, describe
-from gpg.corpora.readers.nested import is_chat, last_answer, last_question, value_at
 from gpg.errors import DataError
 from gpg.settings.columns import FileSettings
 
@@ -62,9 +70,9 @@ class Reading:
         self.note(name, describe(self.columns, header, chosen))
         return chosen
 
-    def row(self, name: str, place: str, cells: Sequence[object], chosen: ColumnRoles) -> Row:
-        """`cells` are in the order of the header."""
-
+    def row(
+        self, name: str, place: str, header: Sequence[object], cells: Sequence[object], chosen: ColumnRoles
+    ) -> Row:
         def value_of(column: Column) -> object:
             value = value_at(cells[column.position], column.path)
             if column.path:
@@ -72,9 +80,11 @@ class Reading:
             return value
 
         values = {role: value_of(column) for role, column in chosen.roles.items()}
+        # Only a chat's summary is looked for in the source's column.
+        shares_source = chosen.roles.get("summary") == chosen.roles.get("source")
         if is_chat(values.get("summary")):
             values["summary"] = last_answer(values["summary"])
-        elif values.get("summary") and self._shares_source(chosen):
+        elif values.get("summary") and shares_source and not self.columns.summary_column:
             raise DataError(f"{place}: not chat messages, each with a role. Mend it, or set summary_column.")
         if is_chat(values.get("source")):
             values["source"] = last_question(values["source"], place)
@@ -96,33 +106,26 @@ class Reading:
             texts["summary"] = texts.get("summary") or references[0]
             if texts["summary"] in references:
                 references.remove(texts["summary"])
-        return Row(place, **texts, more_references=tuple(references), others=None)
+        named = list(zip(header, cells, strict=False))
+        guide = None if self.needs_summary else _guide(named, chosen)
+        others = _others(named, chosen) if self.keeps_others else None
+        return Row(place, **texts, more_references=tuple(references), others=others, guide=guide)
 
-    def with_others(self, row: Row, named: Iterable[tuple[object, object]], chosen: ColumnRoles) -> Row:
-        """`named` has each column's name and value, in the order of the header."""
-        if not self.needs_summary:
-            named = list(named)
-            guides = (
-                value
-                for at, (name, value) in enumerate(named)
-                if at not in chosen.positions and normalised(name) == GUIDE
-            )
-            row = row._replace(guide=next(guides, None))
-        if not self.keeps_others:
-            return row
-        roles = (chosen.roles.get(role) for role in ("source", "summary", "id"))
-        used = {column.position for column in roles if column and not column.path}
-        others: dict[str, object] = {}
-        for position, (name, value) in enumerate(named):
-            if position in used or (is_blank(name) and is_blank(value)):
-                continue
+
+def _guide(named: Sequence[tuple[object, object]], chosen: ColumnRoles) -> object:
+    free = (column for position, column in enumerate(named) if position not in chosen.positions)
+    return next((cell for name, cell in free if normalised(name) == GUIDE), None)
+
+
+def _others(named: Sequence[tuple[object, object]], chosen: ColumnRoles) -> dict[str, object]:
+    roles = (chosen.roles.get(role) for role in ("source", "summary", "id"))
+    used = {column.position for column in roles if column and not column.path}
+    others: dict[str, object] = {}
+    for position, (name, cell) in enumerate(named):
+        if position not in used and not (is_blank(name) and is_blank(cell)):
             has_own_name = not is_blank(name) and str(name) not in others
-            others[str(name) if has_own_name else f"column {position + 1}"] = value
-        return row._replace(others=others)
-
-    def _shares_source(self, chosen: ColumnRoles) -> bool:
-        """Whether the summary is looked for in the source's column, as only that of a chat is."""
-        return chosen.roles["summary"] == chosen.roles.get("source") and not self.columns.summary_column
+            others[str(name) if has_own_name else f"column {position + 1}"] = cell
+    return others
 
 
 def _references(cells: Sequence[object], place: str) -> list[str]:

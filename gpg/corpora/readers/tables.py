@@ -4,9 +4,8 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
 
-from gpg.corpora.readers.cells import count_filled, is_blank, is_prose, normalised
+from gpg.corpora.readers.cells import count_filled, is_blank, is_prose, normalised, parsed_cell
 from gpg.corpora.readers.columns import column_numbers, named_roles
-from gpg.corpora.readers.nested import parsed_cell
 from gpg.corpora.readers.rows import Reading, Rows
 from gpg.errors import DataError
 
@@ -59,8 +58,7 @@ def table_rows(table: Iterator[Cells], name: str, reading: Reading, ragged: bool
             cells[i] = parsed_cell(cells[i])
             if isinstance(cells[i], list):
                 reading.note(name, "a list where a cell spells one")
-        row = reading.row(name, place, cells, chosen)
-        yield reading.with_others(row, zip(header, cells, strict=False), chosen)
+        yield reading.row(name, place, header, cells, chosen)
 
 
 def _is_named(cell: object, name: str) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
-from gpg.corpora.further_tests import are_seen
+from gpg.corpora.splitting import are_seen
 from gpg.evaluation.lead import evaluate_lead
 from gpg.evaluation.metrics import Columns, Measure, figures_of, score_summaries
 from gpg.evaluation.record import BLANK_REFERENCES, SEEN_SOURCES, WHOLE_SET, Evaluation

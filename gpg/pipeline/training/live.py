@@ -37,7 +37,7 @@ class LiveRuns:
             yield lambda curve: self._attempt(lambda tracker: tracker.log_curve(run_id, curve))
             status = "FINISHED"
         finally:
-            self._attempt(lambda tracker: tracker.end(run_id, status))
+            self._attempt(lambda tracker: tracker.client.set_terminated(run_id, status))
 
     def _attempt(self, work: Callable[["Tracker"], Any]) -> Any:
         with self._lock:

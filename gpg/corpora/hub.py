@@ -1,21 +1,34 @@
-"""Data set repositories on Hugging Face, through `huggingface_hub`: its token, retries and offline mode."""
+"""Hugging Face data sets by name, hf://owner/name[@revision][/config].
+
+They come through `huggingface_hub`, with its token, retries and offline mode.
+"""
 
 import logging
 import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 from gpg.corpora.download import TIMEOUT, cache_folder
+from gpg.corpora.readers.folders import data_files, listed_parts
+from gpg.corpora.readers.layouts import GIGAWORD_ARCHIVE, layout_parts
+from gpg.corpora.readers.rows import Part, Reading
 from gpg.errors import DataError, first_line
 from gpg.files import read_manifest, value_hash, write_manifest
 
 log = logging.getLogger(__name__)
 
 LISTING_VERSION = 1
+# Where the hub keeps its own Parquet copy of a data set, as config/split/0000.parquet.
+CONVERSION = "refs/convert/parquet"
+_ADDRESS = re.compile(
+    r"hf://(?:datasets/)?(?P<repository>[\w.-]+/[\w.-]+)"
+    r"(?:@(?P<revision>refs/(?:convert|pr)/\w+|[^/@]+))?(?:/(?P<config>[^@]+?))?(?:@(?P<last>[^@]+?))?/?"
+)
 
 
 class Listing(NamedTuple):
@@ -110,3 +123,30 @@ def _faults(place: str) -> Iterator[None]:
         if status == 404:
             raise MissingDownload(f"{fault} Check the name, the revision and HF_ENDPOINT.") from None
         raise Unreachable(f"{fault} Check the name, the network and HF_HUB_OFFLINE.") from None
+
+
+def hub_parts(address: str, reading: Reading) -> dict[str, Part]:
+    named = _ADDRESS.fullmatch(address)
+    if not named:
+        raise DataError(f"{address}: not a data set's name. Write hf://owner/name[@revision][/config].")
+    revision = unquote(named["revision"] or named["last"] or "") or None
+    listing = list_files(named["repository"], revision)
+    has_data = data_files(map(PurePosixPath, listing.files))
+    if GIGAWORD_ARCHIVE in listing.files and not has_data:
+        parts = layout_parts(listing.download(GIGAWORD_ARCHIVE), reading)
+    else:
+        listing = listing if revision or has_data else _conversion(listing.repository, address)
+        names = list(map(PurePosixPath, listing.files))
+        parts = listed_parts(names, listing.download, named["config"], address, reading)
+    reading.note(address, f"commit {listing.commit} of {listing.repository}")
+    return parts
+
+
+def _conversion(repository: str, address: str) -> Listing:
+    try:
+        return list_files(repository, CONVERSION)
+    except MissingDownload:
+        raise DataError(
+            f"{address}: has no data files, and no Parquet copy at {CONVERSION}. Loading scripts are "
+            "not run: save its splits as Parquet or JSON Lines, and give their folder."
+        ) from None
