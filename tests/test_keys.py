@@ -148,6 +148,9 @@ def test_the_table_has_every_key():
 
 
 def test_each_key_changes_just_the_results_that_it_affects(project):
+    # Parsing params.yaml takes most of this test's time, so it keeps only what the table needs.
+    profiles = {name: project.get(f"profiles.{name}") for name in ("smoke", "twin")}
+    project.set({"profiles": profiles | {"quick": {}}})
     before, original, wrong = keys(), Path("params.yaml").read_bytes(), {}
     for key, (value, affected) in CHANGES.items():
         project.set({key: value})

@@ -19,6 +19,7 @@ import toy
 from projects import BIN, Project, stages_run, trained_in
 from ruamel.yaml import YAML
 from test_extending import ENTRY, HEAD
+from test_reruns import limits_and_code, rerun_as_from_nothing
 
 from gpg.files import read_json
 from gpg.pipeline.results.code import PLUMBING, code_hashes
@@ -105,7 +106,7 @@ def test_one_command_makes_the_report_the_models_and_the_runs(project):
     assert not project.run("git", "ls-files", "data/raw", "runs", "models", "reports/smoke", ".store").stdout
 
 
-def test_a_second_run_trains_nothing_and_logs_nothing_twice(project):
+def test_a_second_run_trains_nothing_logs_nothing_twice_and_ends_with_the_scores(project):
     def logged():
         client = project.mlflow()
         curves = [
@@ -116,8 +117,12 @@ def test_a_second_run_trains_nothing_and_logs_nothing_twice(project):
         return curves, len(client.search_model_versions())
 
     before = logged()
-    assert stages_run(project.run("dvc", "repro").stdout) == ALWAYS
+    done = project.run("dvc", "repro")
+    assert stages_run(done.stdout) == ALWAYS
     assert logged() == before
+    for row in project.table():
+        assert re.search(rf"{row['variant']} +{float(row['rouge1']):.1f}", done.stderr)
+    assert "reports/smoke/index.html" in done.stderr and "models/toy/gpg" in done.stderr
 
 
 def test_dvc_plots_the_curves_and_k_and_shows_the_baseline(project):
@@ -159,11 +164,9 @@ def test_a_stage_reads_only_what_it_declares_or_a_stamp_covers(project):
         ]
 
 
-def test_a_run_ends_with_its_scores_and_where_to_look(project):
-    last = project.run("python", "-m", "stages.register").stderr
-    for row in project.table():
-        assert re.search(rf"{row['variant']} +{float(row['rouge1']):.1f}", last)
-    assert "reports/smoke/index.html" in last and "models/toy/gpg" in last
+def test_a_rerun_with_other_limits_code_and_variants_equals_a_run_from_nothing(project, tmp_path):
+    changed, _ = rerun_as_from_nothing(project, tmp_path, limits_and_code)
+    assert read_json(changed.folder / "models/toy/seq2seq/config.json")["max_source"] == 60
 
 
 def test_another_k_concerns_just_the_two_models_that_edit(project, tmp_path):
@@ -173,9 +176,9 @@ def test_another_k_concerns_just_the_two_models_that_edit(project, tmp_path):
     assert stale.keys() == {"train@toy-gpg", "train@toy-gpg_ptr", "report", *ALWAYS}
 
     copy.run("git", "checkout", ".")
-    done = copy.run("dvc", "exp", "run", "-S", "k=5")
+    done = copy.run("dvc", "exp", "run", "-S", "k=5", "train")  # No other training is stale.
     assert trained_in(done.stderr) == {"toy-gpg-k5-seed1", "toy-gpg_ptr-k5-seed1"}
-    assert not stages_run(done.stdout) & {"download", "validate", "prepare", "align", "baseline", "sweep"}
+    assert stages_run(done.stdout) == {"intake", "train"}
 
 
 def test_the_manuals_head_is_trained_alone_and_compared_and_a_users_files_stay(project, tmp_path):

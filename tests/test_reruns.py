@@ -1,6 +1,7 @@
 """The law, through the real DAG: after a change, a rerun gives what a run from nothing gives.
 
 Each case makes several edits at once to a copy of one finished project, since a run takes a minute.
+The first case runs in test_pipeline.py, which has such a project at hand.
 """
 
 import shutil
@@ -10,7 +11,7 @@ import toy
 from projects import Project, stages_run, trained_in
 from released import FIRST, SECOND, THIRD, declare_todays_code, unpack
 
-from gpg.files import file_hash, read_json
+from gpg.files import file_hash
 from gpg.text.pairs import write_pairs
 
 pytestmark = pytest.mark.pipeline
@@ -28,6 +29,7 @@ def edit(project, file, old, new):
 
 def limits_and_code(project):
     project.set({"profiles.smoke.prepare.max_source": 60, "profiles.smoke.decode.beam_size": 3})
+    project.set({key: PARAMS[key] for key in ("variants", "k_sweep")})
     edit(project, "gpg/text/words.py", "UNKNOWN).lower())", "UNKNOWN).lower())[1:]")
     edit(project, "gpg/training/align/cache.py", "ranked[:, :k]", "ranked[:, 1 : k + 1]")
     edit(project, "gpg/model/backbones/transformer.py", "HEAD_GAIN = 10.0", "HEAD_GAIN = 5.0")
@@ -115,10 +117,8 @@ LONGER = (
 )
 
 
-@pytest.mark.parametrize(
-    "change", [limits_and_code, *(pytest.param(one, marks=pytest.mark.exhaustive) for one in LONGER)]
-)
-def test_a_rerun_equals_a_run_from_nothing_and_trains_only_what_it_must(finished, tmp_path, change):
+def rerun_as_from_nothing(finished, tmp_path, change):
+    """Returns the changed project and its rerun."""
     changed = copy_of(finished, tmp_path / "changed")
     must_train = change(changed)
     rerun = changed.run("dvc", "repro", "report")
@@ -129,12 +129,17 @@ def test_a_rerun_equals_a_run_from_nothing_and_trains_only_what_it_must(finished
     fresh.run("dvc", "repro", "report")
     assert results(changed) == results(fresh)
     assert (results(changed) == results(finished)) == (change is damaged_store)
+    return changed, rerun
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("change", LONGER)
+def test_a_rerun_equals_a_run_from_nothing_and_trains_only_what_it_must(finished, tmp_path, change):
+    changed, rerun = rerun_as_from_nothing(finished, tmp_path, change)
     if change is k_and_a_metric:
         assert not stages_run(rerun.stdout) & {"download", "validate", "prepare", "align", "baseline"}
         assert all(float(row["letters"]) > 0 for row in changed.table())
         assert "| Letters |" in (changed.folder / "reports/smoke/README.md").read_text()
-    if change is limits_and_code:
-        assert read_json(changed.folder / "models/toy/seq2seq/config.json")["max_source"] == 60
 
 
 @pytest.mark.parametrize(
