@@ -130,7 +130,10 @@ def test_a_figure_that_the_source_lacks_is_unsupported_whatever_the_model_says(e
     ids=["name", "other fact", "digits for a word", "other denial", "other thing denied", "no before a noun"],
 )
 def test_what_may_be_no_change_gets_no_correction_whatever_the_model_says(source, summary):
-    assert checked(source, summary, Contrary()).sentences[0].reasons == (DOUBT.text,)
+    *others, last = checked(source, summary, Contrary()).sentences[0].reasons
+    assert last == DOUBT.text and all(
+        one.startswith("the entailment model accepts it with") for one in others
+    )
 
 
 def test_a_number_of_thousands_of_digits_is_a_word_like_any():

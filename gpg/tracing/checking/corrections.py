@@ -11,8 +11,8 @@ from gpg.tracing.checking.passages import Source, typed, word_pairs
 from gpg.tracing.checking.results import Reason
 
 MOST_SWAPS = 3  # Each costs a pass of the entailment model.
-# The model accepts many a sentence that is true of something else. So two values are taken to be of one thing
-# only if they share so many of the content words that stand nearest on either side.
+# The model accepts many a sentence that is true of something else. So a reason names the source's value
+# only if the two share so many of the content words that stand nearest on either side.
 LEAST_SHARED, NEAREST = 2, 3
 _DENIED = r"(?=((?:(?:be|been|being|have|an?|the|to|yet) )*\w+))"
 _NEGATION = regex.compile(rf"(?:\b(?:not|never|no)|(?<=\bcan)(?:not|'t)|n't)\s+(?!only|just){_DENIED}")
@@ -28,10 +28,12 @@ def corrections(source: Source, sentence: str) -> list[tuple[str, Reason]]:
     for own in (one for one in particulars(sentence) if one.kind != "name"):
         near = _near(sentence, (0, len(sentence)), own)
         shared = {one: len(near & around) for one, around in theirs.items() if one.kind == own.kind}
-        to_beat = max([LEAST_SHARED - 1, *(shared[one] for one in shared if own.agrees(one))])
+        to_beat = max([0, *(shared[one] for one in shared if own.agrees(one))])
         # Digits in the place of "third" are nonsense, which the model lets pass.
         for one in (one for one in shared if shared[one] > to_beat and one.is_figure == own.is_figure):
             why = f"the source says {one.text}, not {own.text}"
+            if shared[one] < LEAST_SHARED:
+                why = f'the entailment model accepts it with another {own.kind} in the place of "{own.text}"'
             changed = typed(sentence[: own.span[0]] + one.text + sentence[own.span[1] :])
             swaps[changed] = shared[one] - to_beat, Reason(why, f"changed {own.kind}", (own.span,), one.span)
     best = sorted(swaps, key=lambda changed: -swaps[changed][0])[:MOST_SWAPS]
