@@ -2,7 +2,8 @@
 
 An edit's probability lies on few tokens, and which they are depends little on the decoder's state. So each
 position gets one softmax over the vocabulary before the search starts, for a state of zero, and its likeliest
-tokens are listed. During the search, only those get their true logits.
+tokens are listed. During the search, only those get their true logits. An LSTM's search does this once for
+each piece, not each position: see gpg/decoding/piece_keys.py.
 
 The thousands of other tokens are each too unlikely to be chosen, but together they still take a share, which
 must not go to the list. It is known for the state of zero, and is scaled by how the logits of an even sample
