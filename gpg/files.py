@@ -10,13 +10,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import psutil
-
 from gpg.errors import DataError
 
 
 def _beside(path: Path, suffix: str) -> Path:
     """A name of this process's own. What a killed process left under such a name is cleared away."""
+    import psutil  # A command that writes no file starts sooner without it.
+
     path.parent.mkdir(parents=True, exist_ok=True)
     for left in path.parent.glob(f".{glob.escape(path.name)}.[0-9]*.tmp"):
         if not psutil.pid_exists(int(left.suffixes[-2][1:])):

@@ -31,9 +31,12 @@ def tune_process() -> None:
     quiet_libraries()
     # PyTorch then asks Linux for huge pages, which spares most of the page faults of large tensors.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+    # Each would search every installed package for plugins, of which we use none.
+    os.environ.setdefault("TORCH_DEVICE_BACKEND_AUTOLOAD", "0")
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "true")
     # The large libraries make a million objects that never die. Searching them for garbage, as they are
     # imported and again at exit, would cost each process a second or two.
-    gc.set_threshold(200_000)
+    gc.set_threshold(500_000)
     atexit.register(gc.freeze)
 
 

@@ -156,7 +156,8 @@ class Style(Settings):
         for span in source.spans:
             in_source[_composed(source.text, span).lower()].append(span)
         # Among other letters a Greek one is a symbol, and its capital is another.
-        in_greek = 2 * len(_GREEK.findall(source.text)) > sum(map(str.isalpha, source.text))
+        greek = 0 if source.text.isascii() else len(_GREEK.findall(source.text))
+        in_greek = greek and 2 * greek > sum(map(str.isalpha, source.text))
         for word in _words(summary.text, summary.spans):
             origin = copied_from[word.number]
             if spelled := _as_in_source(source.text, summary, word, origin):
