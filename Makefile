@@ -9,10 +9,7 @@ PAPER := profile=paper corpora=[cnndm,gigaword,xsum] k=auto k_sweep=[2,4,6,8,10,
 .PHONY: repro upgrade test test-all test-kernels lint ui experiments paper record claims fingerprints allennlp peer clear-store
 
 # The stages say what they do on standard error, as DVC does of any fault. The rest is DVC's bookkeeping.
-# DVC runs one stage at a time, so all of a corpus's models are first trained side by side, into the store.
 repro: $(READY) .git
-	@$(BIN)/dvc repro align >/dev/null
-	@$(BIN)/python -m stages.train
 	@$(BIN)/dvc repro >/dev/null
 
 # Says which models of an earlier release `make repro` will keep.
@@ -52,6 +49,7 @@ experiments: $(READY)
 	@$(BIN)/dvc exp show --no-pager --only-changed --keep '.*val_|k$$' --drop 'Created|.*/|models$$'
 
 # SET="key=value ..." changes further params. ALLOW_CPU=1 runs without a GPU.
+# DVC runs one stage at a time, so all of a corpus's models are first trained side by side, into the store.
 paper: $(READY) .git
 	$(BIN)/python -m tools.preflight $(if $(ALLOW_CPU),--allow-cpu) $(foreach value,$(PAPER) $(SET),'$(value)')
 	$(BIN)/dvc repro align

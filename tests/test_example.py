@@ -41,6 +41,12 @@ def test_the_readme_shows_what_it_writes(monkeypatch, tmp_path):
         assert gpgsum(*(one if part == one.name else part for part in shlex.split(command))) == shown
 
 
+def test_plain_titles_are_the_traced_ones():
+    command = "summarize", "--model", MODEL, ROOT / "examples/abstracts.jsonl"
+    traced = [json.loads(line)["summary"] for line in gpgsum(*command, "--json").splitlines()]
+    assert gpgsum(*command).splitlines() == traced
+
+
 def test_explaining_cuts_no_word_of_a_title_in_a_narrow_terminal(monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     shown = gpgsum("explain", "--model", MODEL, ROOT / "examples/abstracts.jsonl")

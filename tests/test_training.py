@@ -13,9 +13,10 @@ import gpg
 from gpg.errors import DataError, TrainingError
 from gpg.evaluation.likelihood import score_references
 from gpg.evaluation.metrics import figures_of
+from gpg.model import equations
 from gpg.model.folder import TrainedModel
 from gpg.settings.schema import VARIANTS, ComputeSettings, TrainSettings
-from gpg.text.batches import epoch_batches
+from gpg.text.batches import epoch_batches, make_batch
 from gpg.training import loop
 from gpg.training.update import Updater, make_accelerator
 
@@ -185,3 +186,10 @@ def test_two_processes_make_the_same_updates_as_one(tmp_path):
     one, two = load_file(tmp_path / "one"), load_file(tmp_path / "two")
     assert (one.pop("processes"), two.pop("processes")) == (1, 2)
     torch.testing.assert_close(two, one, rtol=1e-7, atol=1e-7)
+
+
+def test_perplexity_leaves_out_nothing_that_float32_can_see(trained, prepared):
+    network, store, rows = TrainedModel.load(trained("gpg")).network, prepared.tokens("test"), np.arange(8)
+    expected = -equations.log_prob(network, make_batch(store, rows, toy.CPU)).sum(1)
+    found = score_references(network, store, rows, toy.pairs(8)).columns["nll"]
+    assert found == pytest.approx(expected.tolist(), abs=2e-5)

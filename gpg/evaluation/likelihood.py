@@ -22,7 +22,7 @@ from gpg.text.words import plain, word_spans, words
 # Pairs of a step and a source position in a CPU's batch, which bounds the memory of the exact sum.
 BATCH_ROWS = 16_000
 # A term that is surely under this share of a token's probability is too small for float32 to add to it.
-UNSEEN = 2**-26
+UNSEEN = 2**-24
 
 
 class Scored(NamedTuple):
