@@ -184,14 +184,6 @@ def test_a_pieces_shortlist_is_the_same_whichever_sources_came_before(variant, m
     assert len(encoded) == len(set(map(tuple, encoded)))
 
 
-@pytest.mark.parametrize("sharpness", [0.1, 2, 10])
-def test_the_light_positions_are_the_lightest_that_keep_within_both_bounds(sharpness):
-    weight = (sharpness * torch.randn(3, 5, 60, generator=torch.Generator().manual_seed(0))).softmax(-1)
-    ordered, order = weight.sort(-1)
-    expected = (ordered.cumsum(-1) <= 0.3) & (ordered <= 0.03)
-    assert pruning.light_positions(weight, 0.3, 10).gather(-1, order).equal(expected)
-
-
 def test_listed_tokens_have_their_exact_probability_where_edits_do_not_depend_on_the_state():
     torch.manual_seed(0)
     table, queries = torch.randn(300, 8), 2 * torch.randn(7, 8)

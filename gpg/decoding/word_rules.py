@@ -116,7 +116,7 @@ class ArticlesAgree:
     def __call__(self, probs: Tensor, history: Tensor) -> None:
         if history.shape[-1]:
             kinds = self.kinds[history[..., -1]] * self.free[history[..., -2:-1]].all(-1)
-            rows = ... if ops.fixed_shapes(probs.device) else kinds > 0  # Few follow an article.
+            rows = ... if ops.fixed_shapes(probs.device) else kinds.nonzero(as_tuple=True)  # They are few.
             probs[rows] *= self.allowed[kinds[rows]]
 
 

@@ -29,12 +29,10 @@ EXACT_ROWS = {"cpu": 4096, "cuda": 65536, "meta": 65536}
 
 def light_positions(weight: Tensor, mass: float, parts: int = PARTS) -> Tensor:
     """The lightest positions that together weigh at most `mass`, and each one part of it. Never all."""
-    light = weight <= mass / parts
-    # Only where those weigh too much does their order matter, and a CPU sorts no other row.
-    rows = ... if ops.fixed_shapes(weight.device) else (weight * light).sum(-1) > mass
-    ordered, order = weight[rows].sort(-1)
-    light[rows] &= torch.empty_like(order, dtype=torch.bool).scatter_(-1, order, ordered.cumsum(-1) <= mass)
-    return light.scatter_(-1, weight.argmax(-1, keepdim=True), False)
+    ordered, order = weight.sort(-1)
+    light = (ordered.cumsum(-1) <= mass) & (ordered <= mass / parts)
+    light[..., -1] = False
+    return torch.empty_like(light).scatter_(-1, order, light)
 
 
 @torch.no_grad()
