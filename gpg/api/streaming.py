@@ -38,7 +38,7 @@ def blocks(model: Model | None, documents: Iterable[Document], batch_size: int) 
             characters += len(document.text)
             if len(block) == size or characters > BLOCK_CHARACTERS or document.is_awaited:
                 yield block
-                block, size, characters = [], min(4 * size, most), 0
+                block, size, characters = [], min(2 * size, most), 0
     except DataError:  # The rows before a damaged one still get their results.
         yield from filter(None, [block])
         raise

@@ -2,9 +2,8 @@
 
 import logging
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 from safetensors.torch import load_file
@@ -17,7 +16,7 @@ from gpg.pipeline import paths, records
 from gpg.pipeline.plan import Plan
 from gpg.pipeline.results.earlier import take_over_training
 from gpg.pipeline.results.fingerprints import note_as_run, todays_code
-from gpg.pipeline.results.store import Make, Result, keep_only
+from gpg.pipeline.results.store import keep_only
 from gpg.pipeline.runs import RECORD, WEIGHTS, Run
 from gpg.pipeline.training.fit import model_config
 from gpg.pipeline.training.keys import Training, planned_trainings
@@ -46,7 +45,7 @@ def train_group(plan: Plan, group: str) -> None:
 
 
 def train_all(plan: Plan) -> None:
-    _train_missing(plan, taken_over(plan, plan.runs))
+    _train_or_reuse(plan, taken_over(plan, plan.runs))
 
 
 def train_one(plan: Plan, name: str, resume: Path | None) -> None:
@@ -69,38 +68,27 @@ def taken_over(plan: Plan, runs: Sequence[Run]) -> list[Training]:
 
 
 def _train_or_reuse(plan: Plan, planned: Sequence[Training]) -> None:
+    live, compute = LiveRuns(plan.params.profile), plan.params.compute
+
+    def put_in_place(training: Training, worker: Worker) -> None:
+        training.result.put_in_place(lambda out: _train(training, worker, live, out))
+        training.result.checkpoint.unlink(missing_ok=True)
+
+    # A sweep or an ablation that changes nothing has the key of a main run, and waits for that.
+    missing: dict[str, Training] = {}
     for training in planned:
         if training.result.find():
             log.info("%s is already trained.", training.run.label)
-    _train_missing(plan, planned)
-    _in_workers(plan, planned, Result.put_in_place, at_once=1)
+        else:
+            missing.setdefault(training.result.key, training)
+    if missing:
+        longest_first = sorted(
+            missing.values(), key=lambda one: (-one.run.budget, one.run.edit is None, -(one.run.k or 0))
+        )
+        side_by_side(put_in_place, longest_first, workers(compute, len(missing)))
+    side_by_side(put_in_place, planned, workers(compute, 1))
     for training in planned:
         _complete_folder(training.run)
-
-
-def _train_missing(plan: Plan, planned: Sequence[Training]) -> None:
-    """Into the store. A sweep or an ablation that changes nothing has a main run's key, and its result."""
-    missing: dict[str, Training] = {}
-    for training in planned:
-        if not training.result.find():
-            missing.setdefault(training.result.key, training)
-    longest_first = sorted(
-        missing.values(), key=lambda one: (-one.run.budget, one.run.edit is None, -(one.run.k or 0))
-    )
-    if missing:
-        _in_workers(plan, longest_first, Result.keep, len(missing))
-
-
-def _in_workers(
-    plan: Plan, planned: Sequence[Training], save: Callable[[Result, Make], None], at_once: int
-) -> None:
-    live = LiveRuns(plan.params.profile)
-
-    def work(training: Training, worker: Worker) -> None:
-        save(training.result, partial(_train, training, worker, live))
-        training.result.checkpoint.unlink(missing_ok=True)
-
-    side_by_side(work, planned, workers(plan.params.compute, at_once))
 
 
 def _train(training: Training, worker: Worker, live: LiveRuns, out: Path) -> None:
