@@ -188,10 +188,10 @@ def as_table(result: Mapping[str, Any]) -> str:
         f"{key} {round(value) if isinstance(value, float) else value}"
         for key, value in result["machine"].items()
     )
-    header = f"{'case':<21}{'system':<{width}}{'path':<9}" + "".join(f"  {name}" for name in columns)
+    header = f"{'case':<21}{'system':<{width}}{'path':<9}" + "".join(f"  {name:>8}" for name in columns)
     lines = [", ".join(facts), header]
     for case, system, figures in rows:
         cells = (f"{figures[name]:.2f}" if name in figures else "-" for name in columns)
-        row = "".join(cell.rjust(len(name) + 2) for cell, name in zip(cells, columns, strict=True))
+        row = "".join(cell.rjust(max(len(name), 8) + 2) for cell, name in zip(cells, columns, strict=True))
         lines.append(f"{case:<21}{system:<{width}}{figures['path']:<9}{row}")
     return "\n".join(lines)
