@@ -131,6 +131,6 @@ def test_trained_models_are_timed_and_compared_with_their_exact_summaries(traine
     rough, exact, copier = (result["cases"]["search"][name] for name in names)
     assert rough["equal_to_exact"] < exact["equal_to_exact"] == copier["equal_to_exact"] == 1
     assert rough["times_pointer_gen"] == rough["per_second"] / copier["per_second"]
-    assert list(result["cases"]) == ["search", "search_exact", "summarize_plain", "summarize", "command"]
+    assert list(result["cases"]) == ["summarize_plain", "summarize", "search", "search_exact", "command"]
     assert all(figures["times_import"] > 0 for figures in result["cases"]["command"].values())
     assert "equal_to_exact" in suite.as_table(result)

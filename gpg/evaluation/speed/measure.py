@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from functools import partial
 from statistics import median
 from threading import Event, Thread
-from typing import Any
+from typing import Any, TypeVar
 
 import psutil
 import torch
@@ -19,6 +19,7 @@ from gpg.model import ops
 from gpg.model.products import inner_products
 
 Work = Callable[[], object]
+Key = TypeVar("Key")
 
 MOST_IN_A_ROW = 25
 BASELINE_PATH = "equations"  # Beside the paths of gpg/training/gradients.py.
@@ -57,9 +58,9 @@ def seconds_each(work: Work, device: torch.device) -> float:
     return seconds(lambda: [work() for _ in range(repeats)], device, 3) / repeats
 
 
-def in_turns(works: Mapping[str, Work], device: torch.device, rounds: int) -> dict[str, float]:
+def in_turns(works: Mapping[Key, Work], device: torch.device, rounds: int) -> dict[Key, float]:
     """The median seconds of each. They take turns, so that a slow minute of the machine falls on all."""
-    times: dict[str, list[float]] = {name: [] for name in works}
+    times: dict[Key, list[float]] = {name: [] for name in works}
     for name in [*works] * rounds:
         times[name].append(seconds(works[name], device, 1))
     return {name: median(taken) for name, taken in times.items()}

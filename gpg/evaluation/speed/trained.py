@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -11,7 +12,7 @@ from gpg.api.options import Options
 from gpg.decoding.engine import EngineSearcher
 from gpg.decoding.searcher import Search
 from gpg.errors import DataError
-from gpg.evaluation.speed.measure import in_turns, machine, search_path
+from gpg.evaluation.speed.measure import Work, in_turns, machine, search_path
 
 MOST_TEXTS, TRANSFORMER_TEXTS = 256, 16
 ROUNDS = 5
@@ -31,19 +32,21 @@ def time_models(models: Mapping[str, Model], texts: Sequence[str]) -> dict[str, 
         found = model.searcher.search(texts, how, lambda _, found: [best[0].tokens for best in found])
         pieces[model, how.exact] = found
 
-    cases: dict[str, dict[str, dict[str, Any]]] = {}
-    for case, work in {
-        "search": search,
-        "search_exact": search,
-        "summarize_plain": lambda model, how: model.write(texts, how._replace(needs_words=False)),
-        "summarize": lambda model, how: model.write(texts, how),
-    }.items():
-        options, cases[case] = Options(exact=case == "search_exact"), {}
-        works = {name: partial(work, model, options.search(model)) for name, model in models.items()}
-        for name, taken in in_turns(works, device, 1 if options.exact else ROUNDS).items():
-            by_engine = isinstance(models[name].searcher, EngineSearcher) and not options.exact
-            path = "engine" if by_engine else search_path(device)
-            cases[case][name] = {"per_second": len(texts) / taken, "path": path}
+    timed: dict[tuple[str, str], Work] = {}
+    exact: dict[tuple[str, str], Work] = {}
+    for name, model in models.items():
+        how = Options().search(model)
+        timed["summarize_plain", name] = partial(model.write, texts, how._replace(needs_words=False))
+        timed["summarize", name] = partial(model.write, texts, how)
+        timed["search", name] = partial(search, model, how)
+        exact["search_exact", name] = partial(search, model, Options(exact=True).search(model))
+    cases: dict[str, dict[str, dict[str, Any]]] = defaultdict(dict)
+    for (case, name), taken in (in_turns(timed, device, ROUNDS) | in_turns(exact, device, 1)).items():
+        by_engine = isinstance(models[name].searcher, EngineSearcher) and (case, name) in timed
+        cases[case][name] = {
+            "per_second": len(texts) / taken,
+            "path": "engine" if by_engine else search_path(device),
+        }
 
     def start(*arguments: str) -> None:
         line = " ".join(texts[0].split()).encode()
@@ -51,7 +54,7 @@ def time_models(models: Mapping[str, Model], texts: Sequence[str]) -> dict[str, 
 
     summarize = COMMAND, "summarize", "--separator", "none", "--device", device.type, "--model"
     works = {name: partial(start, *summarize, name) for name in models} | {"": partial(start, IMPORT)}
-    starts, cases["command"] = in_turns(works, device, ROUNDS), {}
+    starts = in_turns(works, device, ROUNDS)
     for name, model in models.items():
         own = cases["search"][name]
         pairs = zip(pieces[model, False], pieces[model, True], strict=True)
